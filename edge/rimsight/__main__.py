@@ -1,0 +1,3 @@
+from rimsight.cli.main import main
+
+main()

@@ -1,0 +1,29 @@
+"""Refusals that a user can act on. Each message names the cause and the fix."""
+
+
+class RimsightError(Exception):
+    """The command line prints the message alone, and exits with status 2."""
+
+
+class PictureError(RimsightError):
+    """A picture cannot be read."""
+
+
+class TableError(RimsightError):
+    """A table cannot be read, or is ambiguous."""
+
+
+class DataError(RimsightError):
+    """A folder of pictures cannot be used as it is."""
+
+
+class ModelError(RimsightError):
+    """A model file is damaged, or cannot run here."""
+
+
+class ProviderError(RimsightError):
+    """The execution provider that was asked for is not available."""
+
+
+class ConfigError(RimsightError):
+    """A setting is unknown or has a bad value."""

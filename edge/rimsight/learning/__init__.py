@@ -1,0 +1,1 @@
+"""Fitting without torch, shared by training and by teaching on the device."""

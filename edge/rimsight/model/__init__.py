@@ -1,0 +1,1 @@
+"""The model file: its manifest, and reading and writing it."""

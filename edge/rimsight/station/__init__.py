@@ -1,0 +1,1 @@
+"""The daemon: config, loop, journal and MQTT."""

@@ -1,0 +1,1 @@
+"""The offline side of Rimsight: training, ONNX export, evaluation and the demo."""
