@@ -1,0 +1,1 @@
+"""Synthetic wheel-hub defects, and `rimsight demo`."""
