@@ -23,6 +23,7 @@ from rimsight.learning.spreadsheet import (
 )
 
 _PREFERRED_SHEET = "attributes"
+_NOTE_HEADINGS = ("note", "notes", "remark", "remarks", "comment", "comments", "description")
 _LAYOUT = (
     "Write the attribute names in one row, and under it a row for each class: its name, then its marks, "
     "separated by commas, semicolons or tabs."
@@ -89,7 +90,7 @@ def _table(rows: list[Row]) -> AttributeTable:
     body = _class_rows(rows[rows.index(header) + 1 :], name_column)
     attributes = _attribute_names(header, body, name_column)
     require_cell_count(len(body) * len(attributes))
-    classes = _class_names(body, name_column)
+    classes = _class_names(body, name_column, attributes)
     values = np.array([[_value(row, c, name) for c, name in attributes.items()] for row in body], np.float32)
     _refuse_x_beside_ticks(body, attributes)
     _refuse_equal_rows(classes, values)
@@ -106,8 +107,9 @@ def _find_name_column(rows: list[Row]) -> int:
 
 
 def _find_header(rows: list[Row], name_column: int) -> Row:
-    """The first of the rows with the most words. Whatever is above it is a title."""
-    header = max(rows, key=lambda row: len(_word_columns(row) - {name_column}))
+    """The first of the rows with the most words in columns of marks. Whatever is above it is a title."""
+    marked = {column for row in rows for column in row.cells.keys() - _word_columns(row)} - {name_column}
+    header = max(rows, key=lambda row: len(_word_columns(row) & marked))
     words = len(_word_columns(header) - {name_column})
     classes_above = any(_mark_count(row) > 1 for row in rows[: rows.index(header)])
     if not words or words < _mark_count(header) or classes_above:
@@ -132,15 +134,18 @@ def _is_good_or_comment(row: Row, name_column: int) -> bool:
 def _attribute_names(header: Row, body: list[Row], name_column: int) -> dict[int, str]:
     names = {}
     for column in sorted({column for row in (header, *body) for column in row.cells} - {name_column}):
-        if column < name_column and _numbers_the_rows(body, column):
+        name = class_key(header.cells.get(column, ""))
+        if name in _NOTE_HEADINGS or (column < name_column and _numbers_the_rows(body, column)):
             continue
-        names[column] = class_key(header.cells.get(column, ""))
-        if not names[column]:
+        if not name:
             row = next((row for row in body if column in row.cells), header)
             raise TableError(
                 f"{_cell(row, column)} has no attribute name above it on line {header.line}. "
                 "Name the column, or clear it."
             )
+        names[column] = name
+    if not names:
+        raise TableError(f"it has no attributes. {_LAYOUT}")
     if repeats := _repeats((name, column_letters(column)) for column, name in names.items()):
         listed = "; ".join(f"{name!r} heads columns {' and '.join(at)}" for name, at in repeats.items())
         raise TableError(f"line {header.line}: {listed}. Give each attribute one column.")
@@ -152,7 +157,7 @@ def _numbers_the_rows(body: list[Row], column: int) -> bool:
     return any(found == [str(first + i) for i in range(len(body))] for first in (0, 1))
 
 
-def _class_names(body: list[Row], name_column: int) -> tuple[str, ...]:
+def _class_names(body: list[Row], name_column: int, attributes: dict[int, str]) -> tuple[str, ...]:
     names = tuple(class_key(row.cells.get(name_column, "")) for row in body)
     for row, name in zip(body, names, strict=True):
         if not name:
@@ -160,7 +165,7 @@ def _class_names(body: list[Row], name_column: int) -> tuple[str, ...]:
                 f"line {row.line} has no class name in column {column_letters(name_column)}. "
                 "Name the class, or delete the row."
             )
-        if len(row.cells) == 1:
+        if attributes.keys().isdisjoint(row.cells):
             raise TableError(
                 f"{_cell(row, name_column)} has no marks. Mark its attributes if it is a class, "
                 "or delete the row."
@@ -176,7 +181,7 @@ def _value(row: Row, column: int, attribute: str) -> float:
     if value is None:
         raise TableError(
             f"{_cell(row, column)} is not a mark for {attribute!r}. Write 1, x or yes; 0, no or nothing; "
-            "or a share from 0 to 1, such as 0.5 or 50%. Delete columns of notes and rows of totals."
+            "or a share from 0 to 1, such as 0.5 or 50%. Head free text 'notes', and delete totals."
         )
     return value
 

@@ -14,7 +14,7 @@ from rimsight_export.demo.surface import Colour, Surface, add_rim, painted_metal
 __all__ = ["DESCRIBED", "SEEN", "paint_defect", "render_crop"]
 
 _WHITE: Colour = (0.97, 0.97, 0.95)
-_BROWN: Colour = (0.45, 0.27, 0.13)
+_BROWN: Colour = (0.42, 0.29, 0.18)
 _DARK_GRAY: Colour = (0.2, 0.2, 0.21)
 _MASK_COVER = 0.25
 
@@ -116,7 +116,7 @@ def _orange_peel(patch: Surface, side: int, rng: Generator) -> Map:
 def _sagging(patch: Surface, side: int, rng: Generator) -> Map:
     """One or two runs of wet paint, each ending in a drop."""
     down, across = axes(side, np.pi / 2 + rng.normal(0, 0.35))
-    thickness = np.zeros((side, side), np.float32)
+    thickness: Map = np.zeros((side, side), np.float32)
     for offset in (0.0,) if rng.random() < 0.65 else (-0.2, 0.22):
         radius, tip = rng.uniform(0.14, 0.23), rng.uniform(0.15, 0.5)
         tail = ramp(down, tip - rng.uniform(0.9, 1.3), tip)

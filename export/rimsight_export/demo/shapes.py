@@ -1,11 +1,13 @@
-"""Random textures and outlines, as float32 maps."""
+"""Random textures and outlines, as square maps."""
+
+from typing import Any
 
 import cv2
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-Map = NDArray[np.float32]
+Map = NDArray[np.floating[Any]]
 
 
 def blur(values: Map, sigma: float) -> Map:

@@ -27,7 +27,7 @@ class Surface:
         return Surface(self.colour[y : y + side, x : x + side], self.relief[y : y + side, x : x + side])
 
     def stain(self, colour: Colour, cover: Map) -> None:
-        self.colour[:] += (np.float32(colour) - self.colour) * np.clip(cover, 0, 1)[..., None]
+        self.colour[:] += (np.array(colour, np.float32) - self.colour) * np.clip(cover, 0, 1)[..., None]
 
     def lift(self, height: Map) -> None:
         self.relief[:] += height
