@@ -1,0 +1,25 @@
+"""`rimsight demo`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from rimsight_export.extras import require_extra
+
+
+def demo(
+    seconds: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Stop after N seconds of results, instead of at Ctrl-C."),
+    ] = None,
+    weights: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The default backbone's weights, for sites with no internet."),
+    ] = None,
+) -> None:
+    """Train on synthetic defects, run a station, and show its results."""
+    require_extra("demo")
+    from rimsight_export.demo.tour import run_demo
+
+    run_demo(seconds, weights)
