@@ -50,7 +50,7 @@ def test_the_demo_shows_all_nine_types_then_stops_and_cleans_up(tmp_path):
     assert seen_right >= 0.8 * seen
     assert "synthetic" in output
     assert "Traceback" not in progress
-    assert not list(tmp_path.glob("rimsight*"))
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
@@ -61,4 +61,4 @@ def test_a_signal_before_the_results_leaves_nothing_behind(tmp_path, stop):
         process.send_signal(stop)
         assert process.wait(timeout=30) == 0
         assert "Stopped" in process.stderr.read()
-    assert not list(tmp_path.glob("rimsight*"))
+    assert not list(tmp_path.iterdir())

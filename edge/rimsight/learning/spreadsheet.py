@@ -99,7 +99,7 @@ def _read_bytes(path: Path, limit: int) -> bytes:
 def _split(text: str, separator: str) -> list[Row]:
     reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True)
     try:
-        return _rows((reader.line_num, cells) for cells in reader)
+        return _rows((reader.line_num, cells) for cells in reader if any(cells))
     except csv.Error as error:
         raise TableError(f"line {reader.line_num}: {error}. Look for a quote that is not closed.") from error
 

@@ -1,6 +1,7 @@
 """The demo from start to end: render, train, inspect, and show what arrives over MQTT."""
 
 import math
+import os
 import signal
 import sys
 import time
@@ -51,6 +52,8 @@ def _train(folder: Path, weights: Path | None) -> Path:
     _say(f"Rendering {_PICTURES_PER_CLASS} synthetic wheel-hub pictures each of {', '.join(SEEN)}.")
     write_dataset(folder, _PICTURES_PER_CLASS, _TRAINING_SEED)
     _say(f"Training. The model gets no picture of {', '.join(DESCRIBED)}: only their attributes.")
+    # Otherwise torch leaves a folder of its own among the temporary files.
+    os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", str(folder / "torch"))
     # torch takes seconds to import, so say what is going on first.
     from rimsight_export.training import TrainOptions, train_model
 
