@@ -27,3 +27,11 @@ class ProviderError(RimsightError):
 
 class ConfigError(RimsightError):
     """A setting is unknown or has a bad value."""
+
+
+class JournalError(RimsightError):
+    """A station's journal cannot be opened, read or written."""
+
+
+class BrokerError(RimsightError):
+    """The MQTT broker cannot be reached, or refuses."""

@@ -1,0 +1,92 @@
+"""Reads a TOML file into typed tables, and explains each mistake in it."""
+
+import tomllib
+from collections.abc import Iterator
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Annotated, TypeVar, get_args
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, ValidationInfo
+from pydantic_core import ErrorDetails
+
+from rimsight import limits
+from rimsight.errors import ConfigError
+
+
+class SettingsTable(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
+
+
+Settings = TypeVar("Settings", bound=SettingsTable)
+_Key = tuple[str, ...]
+
+
+def _beside_the_file(value: object, info: ValidationInfo) -> Path:
+    if not isinstance(value, str | Path) or not str(value).strip():
+        raise ValueError("give a path, in quotes")
+    if any(character < " " for character in str(value)):
+        raise ValueError("the path holds a backslash escape; write it with / or in 'single quotes'")
+    return Path(info.context or "", Path(str(value).strip()).expanduser())
+
+
+SettingsPath = Annotated[Path, BeforeValidator(_beside_the_file)]
+
+
+def read_settings(path: Path, schema: type[Settings]) -> Settings:
+    if path.stat().st_size > limits.CONFIG_BYTES:
+        raise ConfigError(f"{path} is too large to be a settings file. Give the station's TOML file.")
+    try:
+        tables = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except UnicodeDecodeError:
+        raise ConfigError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise ConfigError(
+            f'{path} is not valid TOML: {error}. Write each setting once, as key = "text" or key = 5.'
+        ) from None
+    try:
+        return schema.model_validate(tables, context=path.absolute().parent)
+    except ValidationError as error:
+        mistakes = [_explain(mistake, list(_keys(schema))) for mistake in error.errors()]
+        raise ConfigError("\n  ".join([f"Correct {path}:", *mistakes])) from None
+
+
+def reason(mistake: ErrorDetails) -> str:
+    """Why a value was refused. Only a wrong choice is repeated: any other value might be a secret."""
+    if mistake["type"] == "model_type":
+        return f"write it as one table, headed [{mistake['loc'][-1]}]"
+    message = mistake["msg"].removeprefix("Value error, ").replace("Input should", "should")
+    if mistake["type"] in ("int_type", "float_type"):
+        return f"{message}, without quotes"
+    if mistake["type"] == "string_type":
+        return "should be text, in quotes"
+    return f"{message}, not {mistake['input']!r}" if mistake["type"] == "literal_error" else message
+
+
+def _keys(schema: type[SettingsTable], table: _Key = ()) -> Iterator[_Key]:
+    for name, field in schema.model_fields.items():
+        yield (*table, name)
+        for option in (field.annotation, *get_args(field.annotation)):
+            if isinstance(option, type) and issubclass(option, SettingsTable):
+                yield from _keys(option, (*table, name))
+
+
+def _explain(mistake: ErrorDetails, keys: list[_Key]) -> str:
+    key = tuple(map(str, mistake["loc"]))
+    if mistake["type"] == "missing":
+        return f"{'.'.join(key)} is missing."
+    if mistake["type"] == "extra_forbidden":
+        return f"{'.'.join(key)} is not a setting. {_nearest(key, keys)}"
+    return f"{'.'.join(key)}: {reason(mistake)}."
+
+
+def _nearest(key: _Key, keys: list[_Key]) -> str:
+    table, name = key[:-1], key[-1].lower()
+    siblings = [known[-1] for known in keys if known[:-1] == table]
+    for known in keys:
+        if known[-1] == name and known[:-1] != table:
+            return (
+                f"It belongs {f'under [{known[0]}]' if known[:-1] else 'at the top, above the first table'}."
+            )
+    if matches := get_close_matches(name, siblings, n=1):
+        return f"Did you mean {matches[0]}?"
+    return f"The settings here are {', '.join(siblings)}."
