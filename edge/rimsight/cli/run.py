@@ -1,0 +1,25 @@
+"""`rimsight run`."""
+
+import logging
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+
+def run(
+    config: Annotated[Path, typer.Option(metavar="FILE", help="The station's settings, in TOML.")],
+    as_json: Annotated[bool, typer.Option("--json", help="Also print each Result.")] = False,
+) -> None:
+    """Run a station: inspect each picture that arrives, journal the result and publish it."""
+    from rimsight.station.config import load_config
+
+    # A mistake in the settings is reported before the runtime has to load.
+    settings = load_config(config)
+
+    from rimsight.station.daemon import run_station
+
+    logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
+    logging.getLogger("rimsight").setLevel(logging.INFO)
+    if not run_station(settings, lambda result: print(result.to_json(), flush=True) if as_json else None):
+        raise typer.Exit(1)

@@ -1,0 +1,77 @@
+"""The payloads of the status and health topics, and the figures behind them."""
+
+import time
+from collections import Counter, deque
+from collections.abc import Sequence
+from typing import Literal
+
+from pydantic import BaseModel
+
+from rimsight.inspection.result import ModelIdentity, Result
+
+_STOPS_INSPECTION = frozenset({"journal_failing", "folder_missing"})
+_RECENT_RESULTS = 1000
+
+
+def is_ready(alarms: dict[str, str]) -> bool:
+    return _STOPS_INSPECTION.isdisjoint(alarms)
+
+
+class Status(BaseModel):
+    state: Literal["online", "offline"]
+    ready: bool
+    station: str
+    epoch: str
+    model: ModelIdentity
+    provider: str
+    precision: str
+    alarms: dict[str, str]
+
+    def offline(self) -> "Status":
+        return self.model_copy(update={"state": "offline", "ready": False, "alarms": {}})
+
+
+class Health(BaseModel):
+    ready: bool
+    uptime_s: float
+    results_per_s: float
+    verdicts: dict[str, int]
+    inspection_ms: dict[str, float]
+    seq: int
+    backlog: int
+    waiting: int
+    lost_files: int
+    alarms: dict[str, str]
+
+
+class Tally:
+    """One thread counts, and another reads."""
+
+    def __init__(self) -> None:
+        self._started = self._rate_since = time.monotonic()
+        self._rate_base = 0
+        self._verdicts = Counter({"pass": 0, "fail": 0, "error": 0, "not_judged": 0})
+        self._milliseconds: deque[float] = deque(maxlen=_RECENT_RESULTS)
+
+    def count(self, results: Sequence[Result]) -> None:
+        for result in results:
+            self._verdicts[result.verdict] += 1
+            if result.verdict != "error":
+                self._milliseconds.append(result.timing_ms["total"])
+
+    def uptime(self) -> float:
+        return round(time.monotonic() - self._started, 1)
+
+    def verdicts(self) -> dict[str, int]:
+        return dict(self._verdicts)
+
+    def take_rate(self) -> float:
+        """Results a second since the last call."""
+        now, total = time.monotonic(), self._verdicts.total()
+        rate = (total - self._rate_base) / max(now - self._rate_since, 1e-3)
+        self._rate_since, self._rate_base = now, total
+        return round(rate, 2)
+
+    def percentiles(self) -> dict[str, float]:
+        recent = sorted(self._milliseconds.copy())
+        return {f"p{rank}": recent[len(recent) * rank // 100] for rank in (50, 99) if recent}

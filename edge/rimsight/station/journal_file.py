@@ -1,0 +1,104 @@
+"""Opens the journal's SQLite file: its lock, its format, and what becomes of a damaged one."""
+
+import fcntl
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from rimsight.alarms import Alarms
+from rimsight.errors import JournalError
+
+FILE_NAME = "journal.sqlite"
+FORMAT = 1
+
+_SCHEMA = """
+CREATE TABLE journal (epoch TEXT NOT NULL, last_seq INTEGER NOT NULL, acknowledged INTEGER NOT NULL);
+CREATE TABLE results (seq INTEGER PRIMARY KEY, json TEXT NOT NULL);
+CREATE TABLE spool (
+    position INTEGER PRIMARY KEY AUTOINCREMENT,
+    id TEXT NOT NULL UNIQUE, source TEXT NOT NULL, file BLOB, fault TEXT, picture BLOB NOT NULL
+);
+CREATE TABLE files (
+    name BLOB PRIMARY KEY,
+    size INTEGER NOT NULL, modified_ns INTEGER NOT NULL, changed_ns INTEGER NOT NULL,
+    digest BLOB, frame_id TEXT NOT NULL
+) WITHOUT ROWID;
+"""
+
+
+class DamagedJournalError(Exception):
+    """Not a JournalError, because trying again cannot help."""
+
+
+def is_damage(error: sqlite3.Error) -> bool:
+    return getattr(error, "sqlite_errorcode", 0) & 0xFF in (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
+
+
+@contextmanager
+def open_database(state_dir: Path, alarms: Alarms) -> Iterator[sqlite3.Connection]:
+    state_dir.mkdir(parents=True, exist_ok=True)
+    path = state_dir / FILE_NAME
+    with (state_dir / "lock").open("a") as lock:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise JournalError(
+                f"Another station is running on {state_dir}. Stop it, or give this one its own state_dir."
+            ) from None
+        try:
+            if path.exists() and _is_damaged(path):
+                _set_aside(path)
+            database = _connect(path)
+        except sqlite3.Error as error:
+            raise JournalError(
+                f"Cannot open {path}: {error}. Check the disk's space and permissions."
+            ) from None
+        if damaged := sorted(state_dir.glob("damaged-*")):
+            alarms.set(
+                "journal_replaced",
+                f"A damaged journal is kept in {damaged[0]}. Results in it that were not yet delivered are "
+                "missing. Remove that folder and restart to end this alarm.",
+            )
+        with closing(database):
+            yield database
+
+
+def _is_damaged(path: Path) -> bool:
+    # Read-only, so that closing does not write the log into a damaged file.
+    with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as database:
+        try:
+            (found_format,) = database.execute("PRAGMA user_version").fetchone()
+            if found_format > FORMAT:
+                raise JournalError(f"{path} is from a newer Rimsight. Upgrade, or use another state_dir.")
+            return bool(database.execute("PRAGMA quick_check(1)").fetchone() != ("ok",))
+        except sqlite3.Error as error:
+            if is_damage(error):
+                return True
+            if error.sqlite_errorcode == sqlite3.SQLITE_READONLY_ROLLBACK:
+                return False  # Killed while it was being created; a writer finishes the rollback.
+            raise
+
+
+def _set_aside(path: Path) -> None:
+    folder = path.with_name(f"damaged-{os.urandom(4).hex()}")
+    folder.mkdir()
+    for suffix in ("", "-wal", "-shm"):
+        if (part := path.with_name(path.name + suffix)).exists():
+            part.rename(folder / part.name)
+
+
+def _connect(path: Path) -> sqlite3.Connection:
+    database = sqlite3.connect(path, isolation_level=None, check_same_thread=False, timeout=1)
+    # Under NORMAL, a power cut would take back results that were already published.
+    database.executescript(
+        "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = OFF;"
+        "PRAGMA journal_size_limit = 16000000;"
+    )
+    if database.execute("PRAGMA user_version").fetchone() == (0,):
+        database.executescript(
+            f"BEGIN; {_SCHEMA} INSERT INTO journal VALUES ('{os.urandom(4).hex()}', 0, 0);"
+            f"PRAGMA user_version = {FORMAT}; COMMIT;"
+        )
+    return database

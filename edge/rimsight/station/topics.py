@@ -1,0 +1,20 @@
+"""The topic tree: <prefix>/<station>/<leaf>."""
+
+RESULT = "result"
+STATUS = "status"
+HEALTH = "health"
+REPLAY = "cmd/replay"
+
+
+def topic_safe(name: str) -> str:
+    """One topic level, with no wildcard and nothing that a broker would refuse."""
+    return "".join(c if c.isprintable() and c not in "/+#$ " else "_" for c in name) or "_"
+
+
+def defect(label: str) -> str:
+    return f"defect/{topic_safe(label)}"
+
+
+def topic(prefix: str, station: str | None, leaf: str) -> str:
+    """With no station, a filter that matches every station."""
+    return f"{prefix}/{'+' if station is None else topic_safe(station)}/{leaf}"

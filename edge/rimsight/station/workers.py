@@ -1,0 +1,69 @@
+"""Inspects spooled frames on several threads, and hands them back in their order of arrival."""
+
+import logging
+from collections import deque
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from itertools import takewhile
+
+from rimsight import limits
+from rimsight.inspection.inspector import Inspector
+from rimsight.inspection.result import Result
+from rimsight.sources.frame import Frame
+from rimsight.station.journal import Journal
+
+_log = logging.getLogger("rimsight")
+_FRAMES_PER_WORKER = 32
+_BYTES_IN_HAND = 64 * limits.MIB
+# Under load, a finished result waits this long at most for others to share its commit.
+_GROUP_SECONDS = 0.025
+
+
+def inspect_frame(inspector: Inspector, frame: Frame) -> Result:
+    fault = frame.fault
+    if fault is None:
+        try:
+            return inspector.inspect(frame.picture, frame.source)
+        except Exception as error:
+            # Left in the spool, this frame would stop the station again at every start.
+            _log.exception("Inspecting %r failed", frame.source)
+            fault = f"the inspection failed: {error!r}"
+    return Result(
+        verdict="error", error=fault, source=frame.source, model=inspector.model, timing_ms={"total": 0}
+    )
+
+
+class Workers:
+    def __init__(self, inspector: Inspector, journal: Journal, count: int) -> None:
+        self._inspector = inspector
+        self._journal = journal
+        self._most_frames = _FRAMES_PER_WORKER * count
+        self._pool = ThreadPoolExecutor(count, "inspect")
+        self._jobs: deque[tuple[Frame, Future[Result]]] = deque()
+        self._position = 0
+
+    @property
+    def are_busy(self) -> bool:
+        return bool(self._jobs)
+
+    def take_from_spool(self) -> None:
+        frames = self._most_frames - len(self._jobs)
+        room = _BYTES_IN_HAND - sum(len(frame.picture) for frame, _ in self._jobs)
+        if room > 0 and frames > 0 and self._journal.spooled_frames > len(self._jobs):
+            for position, frame in self._journal.spooled(self._position, frames, room):
+                self._jobs.append((frame, self._pool.submit(inspect_frame, self._inspector, frame)))
+                self._position = position
+
+    def finished(self) -> list[tuple[Frame, Result]]:
+        """The oldest frames that are done. They are offered again until they are released."""
+        if self._jobs:
+            # Half of a long queue keeps the workers busy during the commit.
+            wait([self._jobs[len(self._jobs) // 2][1]], _GROUP_SECONDS)
+        return [(frame, job.result()) for frame, job in takewhile(lambda pair: pair[1].done(), self._jobs)]
+
+    def release(self, count: int) -> None:
+        for _ in range(count):
+            self._jobs.popleft()
+
+    def stop(self) -> None:
+        """Frames without a committed result are still in the spool."""
+        self._pool.shutdown(cancel_futures=True)
