@@ -1,0 +1,176 @@
+"""A station on real pictures: delivery, outages, throughput and idling.
+
+    python -m tests.benchmarks.station DATA [--model MODEL] [--only CHECK...]
+
+DATA holds train/, test/ and attributes.csv. Exits with 1 if a target is missed.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import psutil
+
+from rimsight import Inspector
+from rimsight.inspection.picture_files import pictures_under
+from tests.support.broker import Broker, Listener
+from tests.support.outages import feed_through_outages
+from tests.support.processes import Station
+from tests.support.waiting import wait_until
+
+ROUNDS = 5
+FINISHED_FILES = 100_000
+
+
+def rimsight(*arguments):
+    command = [sys.executable, "-m", "rimsight", *map(str, arguments)]
+    return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+@contextmanager
+def running_line(folder, model):
+    with (
+        Broker(folder / "broker") as broker,
+        Listener(broker, "rimsight/+/result") as listener,
+        Station(folder / "station", model) as station,
+    ):
+        yield station.start(mqtt={"url": broker.url}), broker, listener
+
+
+def findings(results):
+    """Sorted by file name, without what differs between two inspections of one picture."""
+    keys = ("verdict", "score", "error", "defects", "tags", "model")
+    rows = [(Path(result["source"]).name, [result[key] for key in keys]) for result in results]
+    return sorted(rows, key=lambda row: row[0])
+
+
+def as_inspect_says(model, pictures):
+    return findings(map(json.loads, rimsight("inspect", model, *pictures, "--json").splitlines()))
+
+
+def delivery(folder, model, pictures):
+    with running_line(folder, model) as (station, _, listener):
+        station.feed(pictures)
+        listener.wait_for_results(len(pictures))
+        time.sleep(2)
+        results = listener.payloads("result")
+    truth = {picture.name: picture.parent.name for picture in pictures}
+    right = sum(r["defects"][0]["label"] == truth[Path(r["source"]).name] for r in results if r["defects"])
+    same = findings(results) == as_inspect_says(model, pictures)
+    accuracy = right / len(pictures)
+    print(
+        f"{len(results)} results for {len(pictures)} pictures, {accuracy:.2%} right, same as inspect: {same}"
+    )
+    return same and accuracy >= 0.97
+
+
+def outages(folder, model, pictures):
+    with running_line(folder, model) as (station, broker, listener):
+        messages = feed_through_outages(station, broker, listener, pictures, kills=20, broker_stops=2)
+    # A repeat that differed in its id, or in anything else, would count here as one more result.
+    results = list({json.dumps(message): message for message in messages}.values())
+    same = findings(results) == as_inspect_says(model, pictures)
+    in_order = [result["seq"] for result in results] == list(range(1, len(pictures) + 1))
+    print(
+        f"20 kills, 2 broker stops: {len(results)} results and {len(messages) - len(results)} exact repeats, "
+        f"same as inspect: {same}, in order: {in_order}"
+    )
+    return same and in_order
+
+
+def throughput(folder, model, pictures):
+    """The station's time runs from the first file written to the last result received."""
+    inspector = Inspector.load(model)
+    contents = [picture.read_bytes() for picture in pictures] * 2
+    bare_rates, station_rates = [], []
+    with running_line(folder, model) as (station, _, listener):
+        for turn in range(1, ROUNDS + 1):
+            started = time.perf_counter()
+            for content in contents:
+                inspector.inspect(content)
+            bare_rates.append(len(contents) / (time.perf_counter() - started))
+            time.sleep(0.5)  # The bare Inspector's threads spin for a while after their work.
+            started = time.perf_counter()
+            for number, content in enumerate(contents):
+                (station.incoming / f"{turn}-{number}.jpg").write_bytes(content)
+            wait_until(lambda turn=turn: len(listener.messages) >= turn * len(contents), 600)
+            station_rates.append(len(contents) / (time.perf_counter() - started))
+        megabytes = peak_megabytes(station)
+    shares = [ours / bare for ours, bare in zip(station_rates, bare_rates, strict=True)]
+    print(
+        f"{len(os.sched_getaffinity(0))} cores, median of {ROUNDS} rounds: "
+        f"bare {statistics.median(bare_rates):.0f}/s, station {statistics.median(station_rates):.0f}/s, "
+        f"{statistics.median(shares):.0%} ({min(shares):.0%} to {max(shares):.0%}), peak {megabytes:.0f} MB"
+    )
+    return statistics.median(shares) >= 0.8 and megabytes < 400
+
+
+def idle(folder, model, pictures):
+    with running_line(folder, model) as (station, _, listener):
+        empty_ms = latency_ms(station, listener, pictures, "early-")
+        done = len(listener.messages)
+        # Too small to be inspected, so that filling the folder is quick.
+        for number in range(FINISHED_FILES):
+            (station.incoming / f"{number}.bmp").write_bytes(b"BM\x06\0\0\0")
+        wait_until(lambda: len(listener.messages) >= done + FINISHED_FILES, 900)
+        time.sleep(5)
+        busy = psutil.Process(station.process.pid).cpu_percent(interval=20)
+        full_ms = latency_ms(station, listener, pictures, "late-")
+        extra = station.last_seq() - FINISHED_FILES - 2 * done
+        megabytes = peak_megabytes(station)
+    print(
+        f"{FINISHED_FILES} finished files: idle at {busy:.1f}% of a core, latency {full_ms:.1f} ms "
+        f"({empty_ms:.1f} ms with none), {extra} extra results, peak {megabytes:.0f} MB"
+    )
+    return busy < 2 and extra == 0
+
+
+def latency_ms(station, listener, pictures, prefix):
+    seconds = []
+    for picture in pictures[:50]:
+        count, started = len(listener.messages), time.perf_counter()
+        station.feed([picture], prefix)
+        while len(listener.messages) == count and time.perf_counter() < started + 60:
+            time.sleep(0.0002)
+        seconds.append(time.perf_counter() - started)
+        time.sleep(0.02)
+    return 1000 * statistics.median(seconds)
+
+
+def peak_megabytes(station):
+    status = Path(f"/proc/{station.process.pid}/status").read_text()
+    return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
+
+
+def main():
+    checks = {check.__name__: check for check in (delivery, outages, throughput, idle)}
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--model", type=Path, help="instead of training one on DATA/train")
+    parser.add_argument("--only", nargs="+", choices=checks, default=list(checks))
+    options = parser.parse_args()
+    pictures = pictures_under(options.data / "test")
+    missed = []
+    with tempfile.TemporaryDirectory() as scratch:
+        model = (options.model or Path(scratch, "model.rsm")).absolute()
+        if not options.model:
+            table = options.data / "attributes.csv"
+            rimsight("train", options.data / "train", "--attributes", table, "--out", model)
+        for name in options.only:
+            print(f"{name}: ", end="", flush=True)
+            if not checks[name](Path(scratch, name), model, pictures):
+                missed.append(name)
+    sys.exit(f"Missed: {', '.join(missed)}" if missed else 0)
+
+
+if __name__ == "__main__":
+    main()

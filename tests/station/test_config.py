@@ -1,0 +1,89 @@
+import shutil
+from pathlib import Path
+
+import pytest
+
+from rimsight.errors import ConfigError
+from rimsight.station.config import load_config
+
+SMALLEST = """station = "line1"
+model = "hub.rsm"
+state_dir = "state"
+
+[source]
+kind = "folder"
+path = "incoming"
+
+[mqtt]
+url = "mqtt://127.0.0.1:1883"
+"""
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text, encoding="utf-8"):
+        (tmp_path / "station.toml").write_bytes(text.encode(encoding))
+        return load_config(tmp_path / "station.toml")
+
+    (tmp_path / "hub.rsm").touch()
+    return load
+
+
+def test_paths_are_relative_to_the_file(load, tmp_path):
+    config = load(SMALLEST)
+    assert (config.model, config.source.path) == (tmp_path / "hub.rsm", tmp_path / "incoming")
+    assert (config.source.finished, config.mqtt.protocol) == ("keep", "5")
+
+
+def test_a_file_saved_by_notepad_reads_the_same(load):
+    assert load(SMALLEST.replace("\n", "\r\n"), "utf-8-sig") == load(SMALLEST)
+
+
+def test_the_example_is_valid(load, tmp_path):
+    shutil.copy(Path(__file__).parents[2] / "deploy/station.example.toml", tmp_path)
+    assert load_config(tmp_path / "station.example.toml").station == "line1-cam1"
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "message"),
+    [
+        ("state_dir", "statedir", "statedir is not a setting. Did you mean state_dir?"),
+        ("url", "URL", "mqtt.URL is not a setting. Did you mean url?"),
+        ("[mqtt]", "[mqt]", "Did you mean mqtt?"),
+        ("[mqtt]", "[[mqtt]]", "headed [mqtt]"),
+        ("[mqtt]", "[mqtt]\nworkers = 2", "It belongs at the top"),
+        ("[source]", "finished = 'keep'\n[source]", "It belongs under [source]"),
+        ("[source]", "workers = 0\n[source]", "workers: should be greater than or equal to 1"),
+        ("[source]", "workers = true\n[source]", "workers: should be a valid integer"),
+        ("[source]", "provider = 'gpu'\n[source]", "'cuda' or 'tensorrt', not 'gpu'"),
+        ("[mqtt]", "stall_seconds = nan\n[mqtt]", "source.stall_seconds"),
+        ("[mqtt]", "finished = 'move'\n[mqtt]", "move_to"),
+        ("[mqtt]", "finished = 'move'\nmove_to = 'incoming/done'\n[mqtt]", "outside path"),
+        ("[mqtt]", "[mqtt]\nprefix = 'plant/#'", "mqtt.prefix"),
+        ("[mqtt]", "[mqtt]\nca_file = 'hub.rsm'", "mqtts://"),
+        ("[mqtt]", "[mqtt]\npassword_file = 'hub.rsm'", "needs a username"),
+        ("mqtt://", "", "mqtt.url: write it as mqtt://HOST:1883"),
+        (":1883", ":port", "mqtt.url"),
+        ("hub.rsm", "other.rsm", "other.rsm is not a file"),
+        ("incoming", "", "source.path: give a path"),
+        ("incoming", r"pictures\new", "backslash"),
+        ('"line1"', "line1", "line 1"),
+        ('"line1"', '" "', "station: "),
+    ],
+)
+def test_a_mistake_is_named(load, right, wrong, message):
+    with pytest.raises(ConfigError) as refusal:
+        load(SMALLEST.replace(right, wrong))
+    assert message in str(refusal.value)
+
+
+def test_another_encoding_is_named(load):
+    with pytest.raises(ConfigError, match="Save it as UTF-8"):
+        load(SMALLEST, "utf-16")
+
+
+@pytest.mark.parametrize("text", [SMALLEST + 'password = "hunter2"', SMALLEST.replace("//", "//me:hunter2@")])
+def test_a_password_in_the_file_is_refused_and_not_repeated(load, text):
+    with pytest.raises(ConfigError, match=r"password.file") as refusal:
+        load(text)
+    assert "hunter2" not in str(refusal.value)

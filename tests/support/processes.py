@@ -1,0 +1,87 @@
+"""Rimsight's long-running commands, as real processes."""
+
+import json
+import signal
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+from pathlib import Path
+
+from tests.support.waiting import wait_until
+
+
+class Command:
+    """Output goes to files, which cannot fill up as pipes do."""
+
+    def __init__(self, folder: Path, *arguments):
+        folder.mkdir(parents=True, exist_ok=True)
+        self.folder = folder
+        self.arguments = arguments
+        self.process = None
+
+    def launch(self):
+        with (self.folder / "stdout").open("w") as out, (self.folder / "stderr").open("w") as log:
+            command = [sys.executable, "-m", "rimsight", *map(str, self.arguments)]
+            self.process = subprocess.Popen(command, stdout=out, stderr=log)
+        return self
+
+    def output(self):
+        return (self.folder / "stdout").read_text()
+
+    def log(self):
+        return (self.folder / "stderr").read_text()
+
+    def wait_for_log(self, text):
+        wait_until(lambda: text in self.log() or self.process.poll() is not None, explain=self.log)
+        assert text in self.log(), self.log()
+        return self
+
+    def stop(self, how=signal.SIGTERM):
+        """Returns the exit status."""
+        self.process.send_signal(how)
+        return self.process.wait(30)
+
+    def kill(self):
+        if self.process:
+            self.stop(signal.SIGKILL)
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.kill()
+
+
+class Station(Command):
+    def __init__(self, folder: Path, model: Path, *options):
+        super().__init__(folder, "run", "--config", folder / "station.toml", *options)
+        self.model = model
+        self.incoming = folder / "incoming"
+        self.incoming.mkdir()
+        self.journal = folder / "state" / "journal.sqlite"
+
+    def start(self, name="line1", source=None, **tables):
+        """Each keyword is a table of station.toml."""
+        lines = [f'station = "{name}"', f"model = {json.dumps(str(self.model))}", 'state_dir = "state"']
+        tables["source"] = {"kind": "folder", "path": "incoming", **(source or {})}
+        for table, settings in tables.items():
+            lines.append(f"[{table}]")
+            lines += [f"{key} = {json.dumps(value, default=str)}" for key, value in settings.items()]
+        (self.folder / "station.toml").write_text("\n".join(lines))
+        return self.restart()
+
+    def restart(self):
+        self.kill()
+        return self.launch().wait_for_log("is running")
+
+    def feed(self, pictures, prefix=""):
+        for picture in pictures:
+            (self.incoming / f"{prefix}{picture.name}").write_bytes(picture.read_bytes())
+
+    def query(self, sql):
+        with closing(sqlite3.connect(f"{self.journal.as_uri()}?mode=ro", uri=True)) as database:
+            return database.execute(sql).fetchall()
+
+    def last_seq(self):
+        return self.query("SELECT last_seq FROM journal")[0][0]
