@@ -1,6 +1,5 @@
 """The settings in station.toml."""
 
-import os
 from pathlib import Path
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
@@ -13,11 +12,6 @@ from rimsight.sources.settings import FolderConfig
 from rimsight.station.topics import topic_safe
 
 _DEFAULT_PORTS = {"mqtt": 1883, "mqtts": 8883}
-
-
-def _default_workers() -> int:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(cores or 1, 4)
 
 
 def _existing_file(path: Path) -> Path:
@@ -98,7 +92,7 @@ class StationConfig(SettingsTable):
     model: ExistingFile
     state_dir: SettingsPath
     provider: Literal["auto", "cpu", "cuda", "tensorrt"] = "auto"
-    workers: int = Field(default_factory=_default_workers, ge=1, le=64, strict=True)
+    workers: int | None = Field(default=None, ge=1, le=64, strict=True)
     threads: int = Field(default=1, ge=1, le=256, strict=True)
     source: FolderConfig
     journal: JournalConfig = JournalConfig()

@@ -8,10 +8,12 @@ from itertools import takewhile
 from rimsight import limits
 from rimsight.inspection.inspector import Inspector
 from rimsight.inspection.result import Result
+from rimsight.inspection.runtime import usable_cores
 from rimsight.sources.frame import Frame
 from rimsight.station.journal import Journal
 
 _log = logging.getLogger("rimsight")
+_MOST_DEFAULT_WORKERS = 4
 _FRAMES_PER_WORKER = 32
 _BYTES_IN_HAND = 64 * limits.MIB
 # Under load, a finished result waits this long at most for others to share its commit.
@@ -33,7 +35,8 @@ def inspect_frame(inspector: Inspector, frame: Frame) -> Result:
 
 
 class Workers:
-    def __init__(self, inspector: Inspector, journal: Journal, count: int) -> None:
+    def __init__(self, inspector: Inspector, journal: Journal, count: int | None) -> None:
+        count = count or min(usable_cores(), _MOST_DEFAULT_WORKERS)
         self._inspector = inspector
         self._journal = journal
         self._most_frames = _FRAMES_PER_WORKER * count
