@@ -1,0 +1,1 @@
+"""The hub paper's zero-shot method, on feature arrays. docs/paper.md explains how we read it."""
