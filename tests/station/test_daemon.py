@@ -3,6 +3,9 @@ import resource
 from pathlib import Path
 
 from rimsight import Inspector
+from rimsight.sources.folder import FolderSource
+from rimsight.station.config import StationConfig
+from rimsight.station.daemon import run_station
 from tests.support.broker import Listener
 from tests.support.outages import feed_through_outages
 from tests.support.processes import Command
@@ -78,3 +81,11 @@ def test_a_station_needs_no_broker_and_keeps_its_state_to_itself(station, pictur
     station.feed(pictures)
     wait_until(lambda: station.output().count("\n") == len(pictures))
     assert [(line,) for line in station.output().splitlines()] == station.query("SELECT json FROM results")
+
+
+def test_a_dead_thread_stops_the_station_for_a_restart(tmp_path, model_path, monkeypatch, caplog):
+    monkeypatch.setattr(FolderSource, "run", lambda _: 1 / 0)
+    source = {"kind": "folder", "path": tmp_path}
+    config = StationConfig(station="line1", model=model_path, state_dir=tmp_path, source=source)
+    assert not run_station(config, print)
+    assert "the source failed" in caplog.text

@@ -38,7 +38,9 @@ def secure(broker):
     for name in ("broker", "client"):
         write_self_signed(folder, name)
     (folder / "password").write_bytes(f"{PASSWORD}\r\n".encode())
-    subprocess.run([find_program("mosquitto_passwd"), "-c", "-b", folder / "users", "me", PASSWORD], check=True)
+    subprocess.run(
+        [find_program("mosquitto_passwd"), "-c", "-b", folder / "users", "me", PASSWORD], check=True
+    )
     broker.restart(
         f"password_file {folder}/users\nlistener {port} 127.0.0.1\nrequire_certificate true\n"
         f"cafile {folder}/client.crt\ncertfile {folder}/broker.crt\nkeyfile {folder}/broker.key"

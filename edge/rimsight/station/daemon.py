@@ -53,9 +53,10 @@ class _Station:
         self._stopping = self._failed = False
 
     def run(self, on_result: Callable[[Result], None]) -> bool:
-        for number in (signal.SIGTERM, signal.SIGINT):
-            signal.signal(number, lambda *_: self._stop())
         with ExitStack() as running:
+            for number in (signal.SIGTERM, signal.SIGINT):
+                previous = signal.signal(number, lambda *_: self._stop())
+                running.callback(signal.signal, number, previous)
             if self._publisher:
                 running.enter_context(self._thread("publisher", self._publisher))
             running.enter_context(self._thread("source", self._source))
