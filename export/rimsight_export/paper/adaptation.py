@@ -6,7 +6,7 @@ import ot
 from rimsight.vision.arrays import Floats
 from rimsight_export.paper.problem import Doubles, Mask
 
-_MOST_STEPS = 200
+_MOST_STEPS = 100
 _TOLERANCE = 1e-3  # on the duality gap, as a share of the first one
 _MOST_PIVOTS = 100_000_000  # POT's default cuts the simplex short on thousands of pictures
 

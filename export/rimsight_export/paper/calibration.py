@@ -63,6 +63,8 @@ def mean_h(outcomes: Sequence[Outcome], gammas: Doubles) -> Doubles:
 
 def fit_gamma(outcomes: Sequence[Outcome]) -> float:
     """The gamma with the best mean H. Of several as good, the middle one leaves most room on both sides."""
+    if not outcomes:
+        return 1.0  # on no evidence, a larger gamma can hand a whole seen class to a prototype beside it
     scores = mean_h(outcomes, _GAMMAS)
     best = _GAMMAS[np.isclose(scores, scores.max())]
     return float(best[len(best) // 2])

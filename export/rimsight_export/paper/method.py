@@ -47,14 +47,14 @@ def fit_paper(examples: Examples, table: AttributeTable, unlabelled: Floats | No
         closed = [outcome_of(trial, _prototypes(trial, seed)) for trial in picture_trials(problem, seed)]
         practice = [(trial, _prototypes(trial, seed)) for trial in class_trials(problem, seed)]
         outcomes = [outcome_of(*pair) for pair in practice]
-        gamma = fit_gamma(outcomes) if practice else HUBS.gamma
+        gamma = fit_gamma(outcomes)
         moved = np.zeros_like(problem.seen)
         if unlabelled is not None:
             prototypes, moved = _adapt_to_mixed(prototypes, problem.seen, gamma, unlabelled * scale)
         if moved.any():
             # Adapted prototypes lie far closer to their pictures, so the old gamma would starve seen classes.
             outcomes = [_adapted_outcome(*pair, gamma) for pair in practice]
-            gamma = fit_gamma(outcomes) if practice else 1.0
+            gamma = fit_gamma(outcomes)
         temperature = fit_temperature(outcomes or closed, gamma)
     bases = tuple(map(_basis, problem.seen, moved))
     recogniser = PrototypeRecogniser(table.classes, bases, scale, prototypes, gamma, temperature)

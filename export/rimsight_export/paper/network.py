@@ -89,7 +89,7 @@ def _fit_first_layer(start: Doubles, inputs: Doubles, outputs: Doubles) -> Doubl
         hidden = _activate(inputs, first)
         dual = _output_cost(hidden) @ outputs
         pull = (dual @ dual.T @ hidden) * (hidden > 0)
-        return np.vdot(first, first) + np.vdot(dual, outputs), 2 * (first - inputs.T @ pull)
+        return float(np.vdot(first, first) + np.vdot(dual, outputs)), 2 * (first - inputs.T @ pull)
 
     return _minimise(squared_weights, start)
 
@@ -97,7 +97,7 @@ def _fit_first_layer(start: Doubles, inputs: Doubles, outputs: Doubles) -> Doubl
 def _fit_outputs(means: Doubles, shares: Doubles, cost: Doubles, settings: Hyperparameters) -> Doubles:
     """The outputs that minimise L1 + rho L2 for a fixed first layer."""
     if not settings.rho:
-        return np.linalg.solve(np.diag(shares) + settings.decay * cost, shares[:, None] * means)
+        return np.asarray(np.linalg.solve(np.diag(shares) + settings.decay * cost, shares[:, None] * means))
     wanted = _squared_distances(means)
 
     def loss(outputs: Doubles) -> tuple[float, Doubles]:
