@@ -1,6 +1,5 @@
 """`rimsight inspect`."""
 
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +8,7 @@ import typer
 from rimsight.cli.options import JsonOption, ModelArgument, ProviderOption
 from rimsight.errors import DataError
 from rimsight.inspection.picture_files import PICTURE_SUFFIXES, is_clutter, pictures_under
+from rimsight.progress import say
 
 
 def _expand(paths: list[Path]) -> list[Path]:
@@ -33,13 +33,12 @@ def inspect(
     threads: Annotated[int | None, typer.Option(min=1, max=256, help="CPU threads for the network.")] = None,
 ) -> None:
     """Inspect pictures. Exits with 1 if any result is an error."""
-    from rimsight.cli.result_lines import HEADER, as_text, table_row
+    from rimsight.cli.result_lines import HEADER, table_row
     from rimsight.inspection.inspector import Inspector
 
     pictures = _expand(paths)
     inspector = Inspector.load(model, provider=provider, threads=threads)
-    running = f"{inspector.model.name} v{inspector.model.version}, {inspector.precision} on {inspector.provider}"
-    print(as_text(running), file=sys.stderr)
+    say(f"{inspector.model.name} v{inspector.model.version}, {inspector.precision} on {inspector.provider}")
     if not as_json:
         print(HEADER)
     any_error = False

@@ -10,3 +10,11 @@ JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON instead of 
 ProviderOption = Annotated[
     Literal["auto", "cpu", "cuda", "tensorrt"], typer.Option(help="Where the network runs.")
 ]
+OutOption = Annotated[Path, typer.Option(metavar="MODEL", help="The model file to write.")]
+AttributesOption = Annotated[
+    Path | None,
+    typer.Option(metavar="TABLE", help="CSV, TSV or xlsx. A row with no pictures is a described class."),
+]
+UnlabelledOption = Annotated[
+    Path | None, typer.Option(metavar="DIR", help="Unsorted defect pictures, to adapt described classes to.")
+]

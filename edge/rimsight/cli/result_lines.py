@@ -1,13 +1,9 @@
 """Results as rows of a table that can be printed while they arrive."""
 
 from rimsight.inspection.result import Result
+from rimsight.progress import as_text
 
 HEADER = f"{'VERDICT':<10} {'DEFECT':<34} {'BASIS':<9} {'CONF':>5} {'MS':>7}  SOURCE"
-
-
-def as_text(text: str) -> str:
-    """File names and labels must not steer the terminal."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
 def table_row(result: Result) -> str:
@@ -18,4 +14,6 @@ def table_row(result: Result) -> str:
         basis, confidence = first.basis, f"{first.confidence:.2f}"
     source = (result.source or "-") + (f": {result.error}" if result.error else "")
     milliseconds = result.timing_ms.get("total", 0.0)
-    return as_text(f"{result.verdict:<10} {label:<34} {basis:<9} {confidence:>5} {milliseconds:>7.1f}  {source}")
+    return as_text(
+        f"{result.verdict:<10} {label:<34} {basis:<9} {confidence:>5} {milliseconds:>7.1f}  {source}"
+    )

@@ -28,8 +28,9 @@ def watch(
     """Print results as they arrive on MQTT. Drops repeats and reports gaps."""
     from pydantic import ValidationError
 
-    from rimsight.cli.result_lines import HEADER, as_text, table_row
+    from rimsight.cli.result_lines import HEADER, table_row
     from rimsight.inspection.result import Result
+    from rimsight.progress import as_text
     from rimsight.settings_file import reason
     from rimsight.station.config import MqttConfig
     from rimsight.station.subscriber import subscribe

@@ -6,8 +6,9 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from rimsight.vision.naming import Basis
+
 Verdict = Literal["pass", "fail", "error", "not_judged"]
-Basis = Literal["seen", "described", "adapted", "unknown"]
 
 
 def new_result_id() -> str:
@@ -33,11 +34,18 @@ class _Payload(BaseModel):
     )
 
 
+class Evidence(_Payload):
+    runner_up: str | None = Field(default=None, description="The next most likely name.")
+    nearest_example: str | None = Field(default=None, description="The most similar picture that was learnt.")
+    attributes: tuple[str, ...] = Field(default=(), description="What decided a described name.")
+
+
 class Defect(_Payload):
     label: str
     basis: Basis = Field(description="What the name rests on.")
     confidence: float = Field(ge=0, le=1, description="The estimated chance that the label is right.")
     box: tuple[int, int, int, int] = Field(description="x, y, width and height in the frame's own pixels.")
+    evidence: Evidence = Evidence()
 
 
 class Tag(_Payload):

@@ -1,0 +1,28 @@
+"""The backbone: the one way from pixels to features, in training and on the line."""
+
+import numpy as np
+
+from rimsight.inspection.runtime import Provider, open_session
+from rimsight.vision.arrays import Floats, Pixels
+from rimsight.vision.pooling import Pooling, pool
+from rimsight.vision.resizing import to_square_rgb
+
+INPUT = "picture"
+
+
+class FeatureExtractor:
+    def __init__(
+        self, graph: bytes, pooling: Pooling, provider: Provider = "cpu", threads: int | None = None
+    ) -> None:
+        self._session = open_session(graph, provider, threads)
+        self._pooling: Pooling = pooling
+        self.side: int = self._session.get_inputs()[0].shape[1]
+
+    @property
+    def least_decoded_side(self) -> int:
+        """Decoding a JPEG smaller than this would change its features."""
+        return 2 * self.side
+
+    def __call__(self, pixels: Pixels) -> Floats:
+        batch = to_square_rgb(pixels, self.side)[np.newaxis]
+        return pool([maps[0] for maps in self._session.run(None, {INPUT: batch})], self._pooling)

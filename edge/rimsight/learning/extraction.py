@@ -1,0 +1,121 @@
+"""From picture files to examples, through the same decoding and graphs as on the line."""
+
+import hashlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+
+from rimsight import limits
+from rimsight.errors import DataError, PictureError
+from rimsight.inspection.decoding import load_picture
+from rimsight.inspection.features import FeatureExtractor
+from rimsight.inspection.picture_files import PICTURE_SUFFIXES, pictures_under
+from rimsight.inspection.result import printable
+from rimsight.inspection.runtime import usable_cores
+from rimsight.learning.examples import Examples
+from rimsight.model.manifest import Precision
+from rimsight.progress import say, with_bar
+from rimsight.vision.arrays import Floats, Pixels
+from rimsight.vision.levels import Levels
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+Extractors = Mapping[Precision, FeatureExtractor]
+
+
+@dataclass(frozen=True)
+class Sample:
+    path: Path
+    name: str  # how evidence refers to it
+    label: str = ""
+
+
+def samples_of_classes(root: Path, classes: Mapping[str, Sequence[Path]]) -> list[Sample]:
+    return [_sample(path, root, label) for label, paths in classes.items() for path in paths]
+
+
+def unlabelled_samples(folder: Path) -> list[Sample]:
+    if not folder.is_dir():
+        raise DataError(f"{folder} is not a folder. Give a folder of pictures.")
+    samples = [_sample(path, folder, "") for path in pictures_under(folder)]
+    if not samples:
+        raise DataError(f"No pictures ({', '.join(PICTURE_SUFFIXES)}) in {folder}.")
+    return samples
+
+
+def _sample(path: Path, root: Path, label: str) -> Sample:
+    return Sample(path, printable(path.relative_to(root).as_posix()), label)
+
+
+def on_all_cores(work: Callable[[Item], Outcome], items: Sequence[Item], doing: str) -> list[Outcome]:
+    """A picture to a core is faster than a core to a part of each picture."""
+    pool = ThreadPoolExecutor(usable_cores())
+    try:
+        return list(with_bar(pool.map(work, items), doing, len(items)))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def read_each(
+    read: Callable[[Sample], Outcome], samples: Sequence[Sample], doing: str
+) -> list[tuple[Sample, Outcome]]:
+    """A picture that cannot be read is named and left out, unless that leaves its class with none."""
+    if len(samples) > limits.LEARNT_PICTURES:
+        raise DataError(f"There are {len(samples):,} pictures, and the limit is {limits.LEARNT_PICTURES:,}.")
+
+    def attempt(sample: Sample) -> Outcome | PictureError:
+        try:
+            return read(sample)
+        except PictureError as error:
+            return error
+
+    readable = []
+    for sample, outcome in zip(samples, on_all_cores(attempt, samples, doing), strict=True):
+        if isinstance(outcome, PictureError):
+            say(f"Warning: left out {sample.path}: {outcome}.")
+        else:
+            readable.append((sample, outcome))
+    lost = sorted({sample.label for sample in samples} - {sample.label for sample, _ in readable})
+    if lost:
+        whose = f" of {', '.join(map(repr, lost))}" if any(lost) else ""
+        raise DataError(f"None of the pictures{whose} can be read. Replace them.")
+    return readable
+
+
+def pixel_digest(pixels: Pixels) -> str:
+    """The same for a picture under another name, or saved again without loss."""
+    return hashlib.sha256(np.ascontiguousarray(pixels).data).hexdigest()[:16]
+
+
+def extract(
+    samples: Sequence[Sample], extractors: Extractors, levels: Levels, doing: str = "Reading pictures"
+) -> dict[Precision, Examples]:
+    """The same pictures, in the same order, for each precision."""
+    least_side = next(iter(extractors.values())).least_decoded_side
+
+    def read(sample: Sample) -> tuple[str, list[Floats]]:
+        pixels = load_picture(sample.path, levels, least_side).pixels
+        return pixel_digest(pixels), [extractor(pixels) for extractor in extractors.values()]
+
+    readable = read_each(read, samples, doing)
+    return {
+        precision: Examples(
+            features=_stack(features[index] for _, (_, features) in readable),
+            labels=np.array([sample.label for sample, _ in readable]),
+            names=np.array([sample.name for sample, _ in readable]),
+            digests=np.array([digest for _, (digest, _) in readable]),
+            trust=np.ones(len(readable), np.float32),
+        )
+        for index, precision in enumerate(extractors)
+    }
+
+
+def _stack(features: Iterable[Floats]) -> Floats:
+    stacked = np.stack(list(features))
+    if not np.isfinite(stacked).all():
+        raise DataError("The network's output is not finite. Check its weights.")
+    return stacked

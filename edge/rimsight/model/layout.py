@@ -1,0 +1,23 @@
+"""Where things lie in a model file. Each precision has its own graph, and heads fitted on that graph."""
+
+from rimsight.model.manifest import Precision
+
+
+def backbone(precision: Precision) -> str:
+    return f"{precision}/backbone.onnx"
+
+
+def attribute_map(precision: Precision) -> str:
+    return f"{precision}/attribute_map.onnx"
+
+
+def golden(precision: Precision) -> str:
+    return f"{precision}/golden"
+
+
+def recogniser(precision: Precision) -> str:
+    return f"{precision}/recogniser"
+
+
+def knowledge(precision: Precision) -> str:
+    return f"{precision}/knowledge"

@@ -1,0 +1,39 @@
+"""What a model file says about itself. docs/model-file.md describes the format."""
+
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from rimsight.vision.levels import Levels
+from rimsight.vision.pooling import Pooling
+
+FORMAT_VERSION = 1
+
+Precision = Literal["int8", "float"]
+Method = Literal["default", "paper"]
+
+
+class _Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+
+class MemberDigest(_Section):
+    sha256: str
+    length: int
+
+
+class Backbone(_Section):
+    name: str
+    pooling: Pooling
+
+
+class Manifest(_Section):
+    format: int = FORMAT_VERSION
+    name: str
+    version: int
+    lessons: str | None = None
+    method: Method
+    backbone: Backbone
+    levels: Levels
+    precisions: tuple[Precision, ...] = Field(min_length=1)  # in the order that a CPU tries them
+    members: dict[str, MemberDigest] = {}

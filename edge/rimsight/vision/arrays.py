@@ -1,0 +1,9 @@
+"""Array types."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Indices = NDArray[np.int64]
+# Height x width for grey, height x width x 3 for RGB.
+Pixels = NDArray[np.uint8]

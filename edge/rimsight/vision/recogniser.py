@@ -1,0 +1,74 @@
+"""The default recogniser: by example if one is near enough, else by description, else `unknown`."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rimsight.vision.arrays import Floats
+from rimsight.vision.descriptions import LEAST_FIT, Descriptions, match_rows
+from rimsight.vision.gallery import Gallery, match_cues
+from rimsight.vision.naming import UNKNOWN, Naming
+
+
+def chance(weights: Floats, cues: Floats) -> float:
+    """A logistic model's probability."""
+    return float(0.5 + 0.5 * np.tanh(0.5 * float(weights @ cues)))
+
+
+@dataclass(frozen=True)
+class Recogniser:
+    """Rows are consulted only past the gate, so adding a described class changes no `seen` name."""
+
+    labels: tuple[str, ...]
+    attributes: tuple[str, ...]
+    gallery: Gallery
+    example_names: tuple[str, ...]  # [n]
+    example_trust: Floats  # [n]: the chance that an example's own label is right
+    adapted: tuple[str, ...]  # labels whose examples no person has confirmed
+    gamma: float  # multiplies distances to examples; past 1, a picture is not of a class with examples
+    reach: Floats  # [classes]: how far past the gate a class with few examples is still recognised
+    confidence_weights: Floats  # [3]
+    descriptions: Descriptions | None
+
+    def name(self, features: Floats) -> Naming:
+        distances, rows = self.gallery.distances(features, len(self.labels))
+        distances *= self.gamma
+        if distances.min() > 1:
+            distances /= self.reach
+        distances = np.append(distances, np.float32(np.inf))
+        first, second = np.argsort(distances, kind="stable")[:2]
+        label, row = self.labels[first], rows[first]
+        by_example = chance(self.confidence_weights, match_cues(distances[first], distances[second]))
+        if distances[first] <= 1:
+            return Naming(
+                label,
+                "adapted" if label in self.adapted else "seen",
+                by_example * float(self.example_trust[row]),
+                runner_up=self.labels[second] if np.isfinite(distances[second]) else None,
+                nearest_example=self.example_names[row],
+            )
+        unknown = Naming(UNKNOWN, "unknown", 1 - by_example, label, self.example_names[row])
+        return self._by_description(features, unknown)
+
+    def _by_description(self, features: Floats, unknown: Naming) -> Naming:
+        described = self.descriptions
+        if described is None or not len(described.classes):
+            return unknown
+        traits = described.reader(features)
+        match = match_rows(traits, described.prototypes)
+        by_row = chance(described.confidence_weights, match.cues)
+        if match.fit < LEAST_FIT:
+            confidence = unknown.confidence * (1 - by_row)
+            return Naming(UNKNOWN, "unknown", confidence, unknown.runner_up, unknown.nearest_example)
+        winner = described.classes[match.winner]
+        rival = None if match.runner_up is None else self.labels[described.classes[match.runner_up]]
+        return Naming(
+            self.labels[winner],
+            "described",
+            unknown.confidence * by_row,
+            runner_up=rival or unknown.runner_up,
+            attributes=tuple(
+                ("" if described.rows[winner, column] >= 0.5 else "not ") + self.attributes[column]
+                for column in described.deciding_attributes(traits, match)
+            ),
+        )

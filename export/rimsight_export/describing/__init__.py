@@ -1,0 +1,1 @@
+"""Teaching the model what the words of an attribute table look like."""

@@ -1,0 +1,74 @@
+"""The default attribute-to-feature map: what each word means, corrected by the seen classes."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import scipy.linalg
+from onnx import TensorProto, helper, numpy_helper
+
+from rimsight.learning.attribute_table import AttributeTable
+from rimsight.learning.description_fit import MappedTable
+from rimsight.learning.examples import Examples
+from rimsight.learning.gallery_fit import class_means, feature_spread
+from rimsight.learning.table_mapping import MAP_INPUT, map_table
+from rimsight.vision.arrays import Floats
+from rimsight.vision.descriptions import TraitReader
+from rimsight_export.describing.vocabulary import meanings
+
+READER_RIDGE = 0.3
+WORD_WEIGHT = 0.45  # how far a column moves its trait: the reader's output is shrunk on real pictures
+MAP_RIDGE = 3.0
+_OPSET, _IR_VERSION = 18, 10
+
+
+@dataclass(frozen=True)
+class AttributeMap:
+    graph: bytes  # ONNX: rows [r, a] to prototypes [r, m]
+    table: MappedTable
+
+
+def fit_trait_weights(sketch_features: Floats, sketch_traits: Floats) -> Floats:
+    """Ridge regression from features to traits, as [traits, d]."""
+    spread = feature_spread(sketch_features)
+    standard = (sketch_features - sketch_features.mean(axis=0)) / spread
+    gram = standard.T @ standard + READER_RIDGE * len(standard) * np.eye(standard.shape[1])
+    weights = scipy.linalg.solve(gram, standard.T @ sketch_traits, assume_a="pos")
+    return np.ascontiguousarray(weights.T / spread, np.float32)
+
+
+def fit_attribute_map(trait_weights: Floats, examples: Examples, table: AttributeTable) -> AttributeMap:
+    seen_labels, classes = np.unique(examples.labels, return_inverse=True)
+    seen = np.array([table.classes.index(label) for label in seen_labels])
+    means = class_means(examples.features @ trait_weights.T, classes)
+    reader = TraitReader(trait_weights, -means.mean(axis=0))
+    means += reader.offset
+    prior = WORD_WEIGHT * meanings(table.attributes)
+    directions, bias = _linear_map(table.rows[seen], means, prior)
+    blind = table.rows @ directions + bias
+    for number, row in enumerate(seen if len(seen) > 1 else []):
+        others = np.arange(len(seen)) != number
+        blind_directions, blind_bias = _linear_map(table.rows[seen[others]], means[others], prior)
+        blind[row] = table.rows[row] @ blind_directions + blind_bias
+    graph = _to_onnx(directions, bias)
+    return AttributeMap(graph, map_table(table, graph, reader, dict(zip(table.classes, blind, strict=True))))
+
+
+def _linear_map(rows: Floats, targets: Floats, prior: Floats) -> tuple[Floats, Floats]:
+    """Ridge regression that falls back on `prior`, not on zero, where the rows say nothing."""
+    centred = rows - rows.mean(axis=0)
+    unexplained = targets - targets.mean(axis=0) - centred @ prior
+    gram = centred.T @ centred + MAP_RIDGE * np.eye(rows.shape[1])
+    directions = (prior + np.linalg.solve(gram, centred.T @ unexplained)).astype(np.float32)
+    return directions, targets.mean(axis=0) - rows.mean(axis=0) @ directions
+
+
+def _to_onnx(directions: Floats, bias: Floats) -> bytes:
+    graph = helper.make_graph(
+        [helper.make_node("Gemm", [MAP_INPUT, "directions", "bias"], ["prototypes"])],
+        "attribute_map",
+        [helper.make_tensor_value_info(MAP_INPUT, TensorProto.FLOAT, ["rows", len(directions)])],
+        [helper.make_tensor_value_info("prototypes", TensorProto.FLOAT, ["rows", len(bias)])],
+        [numpy_helper.from_array(directions, "directions"), numpy_helper.from_array(bias, "bias")],
+    )
+    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", _OPSET)], ir_version=_IR_VERSION)
+    return bytes(model.SerializeToString())

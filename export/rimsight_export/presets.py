@@ -1,0 +1,27 @@
+"""Backbones, and how much of each is used."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from rimsight.vision.pooling import Pooling
+
+PresetName = Literal["fast", "balanced", "resnet101"]
+
+
+@dataclass(frozen=True)
+class Preset:
+    backbone: str  # a timm name
+    side: int  # of the square input, in pixels
+    strides: tuple[int, ...]  # of the feature maps that are pooled; later layers are cut off
+    pooling: "Pooling" = "moments"
+    even_exposure: bool = True  # bring each picture to the same brightness and contrast
+    sketches: int = 1600  # synthetic defects from which the words of a table are learnt
+
+
+PRESETS: dict[PresetName, Preset] = {
+    "fast": Preset("resnet18.tv_in1k", 128, (4, 8)),
+    "balanced": Preset("resnet18.tv_in1k", 128, (4, 8, 16)),
+    "resnet101": Preset("resnet101.a1_in1k", 224, (32,), pooling="mean", even_exposure=False, sketches=800),
+}
+DEFAULT_PRESET: PresetName = "balanced"
