@@ -5,6 +5,8 @@ import pytest
 from rimsight_export.demo.dataset import write_dataset
 from rimsight_export.demo.defects import SEEN, render_crop
 
+pytest_plugins = ["tests.support.command"]
+
 
 @pytest.fixture(scope="session")
 def hubs(tmp_path_factory):
@@ -33,3 +35,10 @@ def pictures(tmp_path_factory):
             paths.append(folder / f"{label}-{number}.jpg")
             cv2.imwrite(str(paths[-1]), render_crop(label, rng)[..., ::-1])
     return paths
+
+
+@pytest.fixture(scope="session")
+def inspector(model_path):
+    from rimsight import Inspector
+
+    return Inspector.load(model_path)

@@ -93,7 +93,7 @@ def _read_weights(weights: Path, name: str) -> dict[str, torch.Tensor]:
         raise ModelError(f"{weights} is not a .safetensors or .pth file of plain weights.") from error
     # Checked against the whole network: a deeper ResNet's file holds every tensor of a shallower one.
     with torch.device("meta"):
-        whole = timm.create_model(name, num_classes=0)
+        whole: Any = timm.create_model(name, num_classes=0)
     expected = {key: value.shape for key, value in whole.state_dict().items()}
     classifier = whole.pretrained_cfg.get("classifier") or "classifier"
     misfits = [

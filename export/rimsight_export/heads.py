@@ -64,6 +64,7 @@ def paper_heads(
     fit = fit_paper(examples, table, None if unlabelled is None else unlabelled.features, seed)
     members = {
         layout.attribute_map(precision): fit.graph,
+        **to_members(layout.knowledge(precision), Knowledge(examples, None)),
         **to_members(layout.recogniser(precision), fit.recogniser),
     }
     return Heads(members, fit.accuracy, [f"Fitted gamma: {fit.recogniser.gamma:.3f}."])

@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import onnx
@@ -39,15 +40,8 @@ def to_onnx(module: torch.nn.Module, example: torch.Tensor, input_name: str) -> 
     model = program.model_proto
     # Stack traces would put the training PC's paths into the file, and make it differ between PCs.
     graph = model.graph
-    for part in (
-        model,
-        graph,
-        *graph.node,
-        *graph.input,
-        *graph.output,
-        *graph.value_info,
-        *graph.initializer,
-    ):
+    parts: list[Any] = [model, graph, *graph.node, *graph.input, *graph.output, *graph.value_info]
+    for part in (*parts, *graph.initializer):
         del part.metadata_props[:]
     return bytes(model.SerializeToString())
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from rimsight.cli import inspect, run, watch
+from rimsight.cli import discover, inspect, run, teach, watch
 from rimsight.errors import RimsightError
 
 
@@ -35,6 +35,8 @@ def build_app() -> typer.Typer:
     for plugin in entry_points(group="rimsight.commands"):
         app.command(plugin.name)(plugin.load())
     app.command()(inspect.inspect)
+    app.command()(teach.teach)
+    app.command()(discover.discover)
     app.command()(run.run)
     app.command()(watch.watch)
     return app

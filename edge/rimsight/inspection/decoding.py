@@ -25,7 +25,7 @@ warnings.filterwarnings("ignore", module="PIL.TiffImagePlugin")
 PictureSource = bytes | bytearray | memoryview | str | os.PathLike[str] | NDArray[Any]
 
 # OpenCV decodes these, since Pillow drops the low bits of 16-bit colour; Pillow reads the size beforehand.
-_HEADER_READERS = {
+_HEADER_READERS: dict[bytes, Any] = {
     b"\x89P": PngImagePlugin.PngImageFile,
     b"BM": BmpImagePlugin.BmpImageFile,
     b"II": TiffImagePlugin.TiffImageFile,

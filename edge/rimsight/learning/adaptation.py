@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
 from rimsight.learning.description_fit import ENOUGH_EXAMPLES
-from rimsight.learning.examples import Examples
+from rimsight.learning.examples import GROUP_TRUST, MOST_GUESS_TRUST, Examples
 from rimsight.learning.gallery_fit import class_means, squared_distances
 from rimsight.learning.grouping import appearance, merge_alike, split_into_groups
 from rimsight.vision.arrays import Floats, Indices
@@ -24,7 +24,7 @@ SAME_KIND = 0.4  # cosine between group means
 LEAST_KIND = 3  # pictures; fewer are more likely odd ones of a seen class
 SHARING_COST = 0.15  # two unlike kinds take one name only if it is this much nearer, in log distance
 ANCHOR_LIKENESS = 0.4  # cosine between a confirmed picture and the mean of a group that it belongs to
-GROUP_TRUST = 0.95  # in a label that a person gave to another picture of the same group
+MOST_PER_CLASS = 400  # so that a long stream does not slow inspection
 
 
 def adapt(recogniser: Recogniser, examples: Examples, unlabelled: Examples) -> Examples:
@@ -40,14 +40,17 @@ def adapt(recogniser: Recogniser, examples: Examples, unlabelled: Examples) -> E
     open_classes = len(set(recogniser.labels) - set(well_known))
     points, anchor_points = np.split(appearance(recogniser, (novel + anchors).features), [len(novel)])
     groups = split_into_groups(points, GROUPS_PER_CLASS * open_classes + 2)
-    kinds = merge_alike(points, groups, SAME_KIND)
+    if described is not None and not len(described.classes):
+        described = None
+    to_rows = squared_distances(described.reader(novel.features), described.prototypes) if described else None
+    kinds = merge_alike(points, groups, SAME_KIND, to_rows)
 
     names, trust = np.full(len(novel), "", object), np.zeros(len(novel), np.float32)
     by_anchor = _anchor_of_each(points, groups, kinds, anchor_points)
     anchored = by_anchor >= 0
     names[anchored], trust[anchored] = anchors.labels[by_anchor[anchored]], GROUP_TRUST
     open_kinds = [kind for kind in np.unique(kinds[~anchored]) if np.sum(kinds == kind) >= LEAST_KIND]
-    if described is not None and len(described.classes) and open_kinds:
+    if described is not None and open_kinds:
         traits = class_means(described.reader(novel.features), kinds)[open_kinds]
         taken = np.isin(np.array(recogniser.labels)[described.classes], names[anchored])
         rows = _assign_rows(traits, np.bincount(kinds)[open_kinds], described, taken)
@@ -57,8 +60,17 @@ def adapt(recogniser: Recogniser, examples: Examples, unlabelled: Examples) -> E
                 match = match_rows(kind_traits, described.prototypes[[row]])
             if match.fit >= LEAST_FIT:
                 names[kinds == kind] = recogniser.labels[described.classes[row]]
-                trust[kinds == kind] = min(chance(described.confidence_weights, match.cues), GROUP_TRUST)
-    return replace(novel, labels=names.astype(str), trust=trust)[names != ""]
+                trust[kinds == kind] = min(chance(described.confidence_weights, match.cues), MOST_GUESS_TRUST)
+    return thinned(replace(novel, labels=names.astype(str), trust=trust)[names != ""])
+
+
+def thinned(examples: Examples) -> Examples:
+    """An even sample of each class's unconfirmed examples, and all the confirmed ones."""
+    kept = examples.confirmed
+    for label in np.unique(examples.labels):
+        rows = np.flatnonzero(examples.labels == label)
+        kept[rows[:: -(-len(rows) // MOST_PER_CLASS)]] = True
+    return examples[kept]
 
 
 def _anchor_of_each(points: Floats, groups: Indices, kinds: Indices, anchors: Floats) -> Indices:

@@ -93,7 +93,7 @@ def _table(rows: list[Row]) -> AttributeTable:
     classes = _class_names(body, name_column, attributes)
     values = np.array([[_value(row, c, name) for c, name in attributes.items()] for row in body], np.float32)
     _refuse_x_beside_ticks(body, attributes)
-    _refuse_equal_rows(classes, values)
+    refuse_equal_rows(classes, values)
     return AttributeTable(tuple(attributes.values()), classes, values)
 
 
@@ -197,7 +197,7 @@ def _refuse_x_beside_ticks(body: list[Row], columns: Iterable[int]) -> None:
         )
 
 
-def _refuse_equal_rows(classes: tuple[str, ...], values: NDArray[np.float32]) -> None:
+def refuse_equal_rows(classes: tuple[str, ...], values: NDArray[np.float32]) -> None:
     if repeats := _repeats((row.tobytes(), repr(name)) for name, row in zip(classes, values, strict=True)):
         listed = "; ".join(f"{' and '.join(names)} have the same row" for names in repeats.values())
         raise TableError(f"{listed}. Add an attribute that tells them apart.")

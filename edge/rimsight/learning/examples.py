@@ -10,6 +10,9 @@ from rimsight.vision.arrays import Floats
 
 Texts = NDArray[np.str_]
 
+GROUP_TRUST = np.float32(0.95)  # in a label that a person gave to another picture of the same group
+MOST_GUESS_TRUST = 0.94  # in a label that came from a row
+
 
 @dataclass(frozen=True)
 class Examples:
@@ -31,4 +34,8 @@ class Examples:
 
     @property
     def confirmed(self) -> NDArray[np.bool_]:
-        return self.trust == 1
+        return self.trust >= 1
+
+    @property
+    def guessed(self) -> NDArray[np.bool_]:
+        return self.trust < GROUP_TRUST

@@ -90,7 +90,7 @@ def shot_groups(features: Floats, classes: Indices) -> Indices:
 
 
 def assign_folds(features: Floats, classes: Indices) -> Indices:
-    """Stratified by class, with repeated shots kept together: they would make new pictures look closer than they are."""
+    """Stratified by class. Repeated shots stay together, or new pictures would seem closer than they are."""
     groups = shot_groups(features, classes)
     return np.asarray(np.unique(classes * len(classes) + groups, return_inverse=True)[1] % FOLDS, np.int64)
 

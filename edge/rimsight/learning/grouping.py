@@ -9,11 +9,12 @@ from rimsight.vision.embedding import unit
 from rimsight.vision.recogniser import Recogniser
 
 TRAIT_WEIGHT = 0.3
+DISAGREEMENT = 0.1
 MOST_CLUSTERED = 2000  # Ward's method is quadratic; further pictures join the nearest group
 
 
 def appearance(recogniser: Recogniser, features: Floats) -> Floats:
-    """The gallery's space with nothing left out, since new types differ where seen ones do not, and the traits."""
+    """The traits, and the gallery's space with nothing left out: new types differ where seen ones do not."""
     embedding = recogniser.gallery.embedding
     standard = (features - embedding.centre) / embedding.spread
     along = standard @ embedding.axes.T
@@ -37,12 +38,19 @@ def split_into_groups(points: Floats, count: int) -> Indices:
     return np.asarray(groups, np.int64)
 
 
-def merge_alike(points: Floats, groups: Indices, likeness: float) -> Indices:
-    """Joins the two most alike groups until no two means have a cosine of `likeness`."""
+def merge_alike(points: Floats, groups: Indices, likeness: float, to_rows: Floats | None = None) -> Indices:
+    """Joins the two most alike groups until no two means have a cosine of `likeness`.
+
+    `to_rows` [n, u] holds squared distances to described classes. Groups that favour different ones must
+    be more alike to be joined.
+    """
     while True:
         groups = np.unique(groups, return_inverse=True)[1]
         means = unit(class_means(points, groups))
         cosines = means @ means.T - 2 * np.eye(len(means))
+        if to_rows is not None:
+            favoured = class_means(to_rows, groups).argmin(axis=1)
+            cosines -= DISAGREEMENT * (favoured[:, np.newaxis] != favoured)
         first, second = np.unravel_index(cosines.argmax(), cosines.shape)
         if cosines[first, second] < likeness:
             return groups

@@ -22,17 +22,19 @@ class Knowledge:
         return fit_recogniser(self.examples, self.table)
 
     def with_examples(self, new: Examples) -> "Knowledge":
-        """A picture that is already known takes its new label, unless only the old one came from a person."""
+        """A known picture takes its new label, unless only the old one came from a person."""
         old = self.examples
         new = new[new.confirmed | ~np.isin(new.digests, old.digests[old.confirmed])]
         return replace(self, examples=old[~np.isin(old.digests, new.digests)] + without_repeats(new))
 
-    def adapted_to(self, unlabelled: Examples) -> "Knowledge":
-        """Earlier guesses are made again beside the new pictures, so that a wrong one does not stay for ever."""
+    def adapted_to(self, unlabelled: Examples | None) -> "Knowledge":
+        """Earlier guesses are made again, so that a later lesson can correct them."""
         old = self.examples
-        guessed = ~np.isin(old.labels, old.labels[old.confirmed])
+        guessed = old.guessed
+        if unlabelled is None and not guessed.any():
+            return self
         settled = replace(self, examples=old[~guessed])
-        stream = old[guessed] + unlabelled
+        stream = old[guessed] if unlabelled is None else unlabelled + old[guessed]
         stream = without_repeats(replace(stream, labels=np.full(len(stream), "")))
         stream = stream[~np.isin(stream.digests, settled.examples.digests)]
         return settled.with_examples(adapt(settled.fit().recogniser, settled.examples, stream))

@@ -11,7 +11,7 @@ _STEPS = 50
 def fit_logistic(
     cues: Floats, right: NDArray[np.bool_], weights: Floats, prior: Floats, pull: float
 ) -> Floats:
-    """Weighted logistic regression, drawn towards `prior`, which decides when mistakes are too few to learn from.
+    """Weighted logistic regression, drawn towards `prior` where mistakes are too few to learn from.
 
     The objective is strictly convex; Newton steps of bounded length reach its minimum.
     """

@@ -20,7 +20,7 @@ def run_map(graph: bytes, rows: Floats) -> Floats:
 def map_table(
     table: AttributeTable, graph: bytes, reader: TraitReader, blind: Mapping[str, Floats]
 ) -> MappedTable:
-    """`blind` holds blind prototypes for the classes that the map was fitted on; any other is blind already."""
+    """`blind` is needed for the classes that the map was fitted on; any other is blind already."""
     width = len(table.attributes)
     probes = np.concatenate([np.zeros((1, width)), np.eye(width), table.rows], dtype=np.float32)
     origin, moved, prototypes = np.split(run_map(graph, probes), [1, 1 + width])

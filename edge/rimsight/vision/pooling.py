@@ -13,7 +13,7 @@ Pooling = Literal["mean", "moments"]
 
 @kernel("f4[:, ::1](f4[:, :, ::1])")
 def channel_moments(feature_map: Floats) -> Floats:
-    """The mean and the standard deviation of each channel of a [height, width, channels] map, as [2, channels]."""
+    """Each channel's mean and deviation: [height, width, channels] to [2, channels]."""
     height, width, channels = feature_map.shape
     total = np.zeros(channels, np.float32)
     squares = np.zeros(channels, np.float32)
@@ -32,7 +32,7 @@ def channel_moments(feature_map: Floats) -> Floats:
 
 
 def pool(feature_maps: Sequence[Floats], pooling: Pooling) -> Floats:
-    """`mean` is the paper's. `moments` adds deviations, which keep texture, and takes roots, which tame outliers."""
+    """`mean` is the paper's. `moments` adds deviations for texture, and takes roots to tame outliers."""
     moments = np.concatenate([channel_moments(feature_map) for feature_map in feature_maps], axis=1)
     if pooling == "mean":
         return np.asarray(moments[0])

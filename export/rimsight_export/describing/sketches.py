@@ -1,4 +1,4 @@
-"""Random synthetic defects with known traits, from which a model learns what `dark` or `streak` looks like."""
+"""Random synthetic defects with known traits: they show a model what `dark` or `streak` looks like."""
 
 import math
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 from numpy.random import Generator
+from numpy.typing import NDArray
 
 from rimsight.vision.arrays import Floats, Pixels
 from rimsight_export.describing.vocabulary import TRAITS
@@ -139,7 +140,7 @@ def _warped(canvas: Floats, strength: float, rng: Generator) -> Floats:
 
 
 def _draw_mark(
-    canvas: Floats, shape: str, traits: set[str], centre: Floats, degrees: float, tone: float, rng: Generator
+    canvas: Floats, shape: str, traits: set[str], centre: NDArray[np.float64], degrees: float, tone: float, rng: Generator
 ) -> None:
     large, dense, irregular = ("large" in traits, "dense" in traits, "irregular" in traits)
     if shape == "line":

@@ -35,8 +35,8 @@ def trust_notes(recogniser: Recogniser, examples: Examples, table: MappedTable) 
         )
     for risk, first, second in alike_rows(examples, table, described)[:_MOST_PAIRS]:
         notes.append(
-            f"Warning: the rows of {first} and {second} are too alike to tell apart (about {risk:.0%} mixed up). "
-            "Add a column that separates them, or pictures."
+            f"Warning: the rows of {first} and {second} are too alike to tell apart "
+            f"(about {risk:.0%} mixed up). Add a column that separates them, or pictures."
         )
     return notes
 
@@ -44,7 +44,7 @@ def trust_notes(recogniser: Recogniser, examples: Examples, table: MappedTable) 
 def held_out_rates(
     recogniser: Recogniser, examples: Examples, table: MappedTable, rivals: int
 ) -> dict[str, float]:
-    """For some seen classes, the share that passes the gate without its examples and then finds its own row."""
+    """For some seen classes: the share that passes the gate without its examples, and finds its row."""
     examples = examples[np.arange(0, len(examples), len(examples) // _MOST_PICTURES + 1)]
     seen = np.unique(examples.labels)
     rates = {}
@@ -59,7 +59,7 @@ def held_out_rates(
 
 
 def alike_rows(examples: Examples, table: MappedTable, described: list[str]) -> list[tuple[float, str, str]]:
-    """Pairs with a described class, worst first, judged by how far seen pictures stray from their own rows."""
+    """Pairs with a described class, worst first, judged by how far seen pictures stray from their rows."""
     row_of = {label: row for row, label in enumerate(table.labels)}
     strays = (
         table.reader(examples.features) - table.blind_prototypes[[row_of[label] for label in examples.labels]]

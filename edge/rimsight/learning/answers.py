@@ -1,0 +1,106 @@
+"""The files between `discover` and `teach`: groups.json for the program, and answers.csv for a person."""
+
+import csv
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from pydantic import BaseModel, Field, ValidationError
+
+from rimsight.errors import DataError, TableError
+from rimsight.learning.examples import Examples
+from rimsight.learning.extraction import Sample
+from rimsight.learning.names import class_key
+from rimsight.learning.spreadsheet import Row, is_workbook, read_sheets, read_text_splits
+from rimsight.vision.naming import UNKNOWN
+
+GROUPS_FILE = "groups.json"
+ANSWERS_FILE = "answers.csv"
+
+
+class Group(BaseModel):
+    number: int
+    suggestion: str
+    digest: str = Field(description="Of the picture to confirm.")
+    pictures: list[str] = Field(
+        min_length=1, description="Within the folder; the one to confirm comes first."
+    )
+
+
+class Groups(BaseModel):
+    format: Literal[1] = 1
+    folder: str = Field(description="Absolute, or relative to this file.")
+    groups: list[Group]
+
+
+@dataclass(frozen=True)
+class AnsweredGroup:
+    samples: list[Sample]  # the confirmed picture comes first
+    digest: str
+
+    def require_unchanged(self, read: Examples) -> None:
+        """Cameras reuse file names, so the answer may be about a picture that is gone."""
+        if self.digest not in read.digests:
+            raise DataError(f"{self.samples[0].path} has changed since it was grouped. Run discover again.")
+
+
+def write_questions(out: Path, folder: Path, groups: Sequence[Group]) -> None:
+    listing = Groups(folder=os.path.relpath(folder.resolve(), out.resolve()), groups=list(groups))
+    (out / GROUPS_FILE).write_text(listing.model_dump_json(indent=1), encoding="utf-8")
+    with (out / ANSWERS_FILE).open("w", newline="", encoding="utf-8-sig") as file:
+        writer = csv.writer(file)
+        writer.writerow(["group", "pictures", "picture", "suggestion", "label"])
+        for group in groups:
+            # A spreadsheet would run a name that starts with = as a formula.
+            writer.writerow(
+                [group.number, len(group.pictures), f"./{group.pictures[0]}", group.suggestion, ""]
+            )
+
+
+def read_answers(path: Path) -> list[AnsweredGroup]:
+    """The groups that were given a label."""
+    path = path / ANSWERS_FILE if path.is_dir() else path
+    labels = read_labels(path)
+    if not labels:
+        raise TableError(f"{path} has no answers. Type a class in the label column of some group.")
+    try:
+        listing = Groups.model_validate_json((path.parent / GROUPS_FILE).read_bytes())
+    except (OSError, ValidationError) as error:
+        raise DataError(
+            f"{GROUPS_FILE} is missing or damaged beside {path}. Keep the answers where discover wrote them."
+        ) from error
+    groups = {str(group.number): group for group in listing.groups}
+    if strays := [number for number in labels if number not in groups]:
+        raise TableError(f"{path}: there is no group {strays[0]!r}. Use the numbers on the contact sheet.")
+    folder = path.parent / listing.folder
+    return [
+        AnsweredGroup([Sample(folder / name, name, labels[number]) for name in group.pictures], group.digest)
+        for number, group in groups.items()
+        if number in labels
+    ]
+
+
+def read_labels(path: Path) -> dict[str, str]:
+    """Class keys by group number. A blank label, `?` and `unknown` are no answer."""
+    try:
+        for rows in read_sheets(path).values() if is_workbook(path) else read_text_splits(path):
+            for position, row in enumerate(rows):
+                columns = {class_key(text): column for column, text in row.cells.items()}
+                if {"group", "label"} <= columns.keys():
+                    return _labels(rows[position + 1 :], columns["group"], columns["label"], max(row.cells))
+        raise TableError("it has no columns called group and label. Keep the header that discover wrote.")
+    except TableError as error:
+        raise TableError(f"{path}: {error}") from error
+
+
+def _labels(rows: list[Row], group_column: int, label_column: int, last_column: int) -> dict[str, str]:
+    labels: dict[str, str] = {}
+    for row in rows:
+        if max(row.cells) > last_column:
+            raise TableError(f"line {row.line} has more cells than the header. Remove the extra separator.")
+        number, label = row.cells.get(group_column, ""), class_key(row.cells.get(label_column, ""))
+        if label not in ("", UNKNOWN, "label") and labels.setdefault(number, label) != label:
+            raise TableError(f"line {row.line} gives group {number} a second label. Keep one.")
+    return labels

@@ -1,0 +1,38 @@
+"""The contact sheet: a row for each group, with the picture to confirm large and some others small."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from PIL import Image, ImageDraw, ImageFont, ImageOps
+
+from rimsight.inspection.decoding import load_picture
+from rimsight.learning.answers import Group
+from rimsight.vision.levels import Levels
+
+_LARGE, _SMALL, _GAP, _TITLE = 200, 97, 6, 36
+_ACROSS = 6
+_ROW = _TITLE + _LARGE + 2 * _GAP
+
+
+def write_contact_sheet(path: Path, folder: Path, groups: Sequence[Group], levels: Levels) -> None:
+    sheet = Image.new(
+        "RGB", (5 * _GAP + _LARGE + _ACROSS * (_SMALL + _GAP), _ROW * len(groups) + _GAP), "white"
+    )
+    pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(18)
+
+    def paste(name: str, side: int, x: int, y: int) -> None:
+        pixels = load_picture(folder / name, levels, side).pixels
+        sheet.paste(ImageOps.pad(Image.fromarray(pixels).convert("RGB"), (side, side), color="white"), (x, y))
+
+    for row, group in enumerate(groups):
+        top = row * _ROW + _TITLE + _GAP
+        first, *others = group.pictures
+        count = f"{len(group.pictures)} picture{'s' if others else ''}"
+        hint = f", perhaps {group.suggestion}" if group.suggestion and group.suggestion.isascii() else ""
+        pen.text((2 * _GAP, top - 26), f"Group {group.number}: {count}{hint}", "black", font)
+        paste(first, _LARGE, 2 * _GAP, top)
+        # From the most typical to the least, so that a mixed group shows.
+        for place, name in enumerate(others[:: -(-len(others) // (2 * _ACROSS)) or 1]):
+            down, across = divmod(place, _ACROSS)
+            paste(name, _SMALL, 4 * _GAP + _LARGE + across * (_SMALL + _GAP), top + down * (_SMALL + _GAP))
+    sheet.save(path)

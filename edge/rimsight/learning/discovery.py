@@ -1,0 +1,72 @@
+"""`rimsight discover`: grouping the defects that no confirmed example explains."""
+
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from rimsight.errors import DataError
+from rimsight.inspection.engine import start_engine
+from rimsight.learning.answers import ANSWERS_FILE, Group, read_labels, write_questions
+from rimsight.learning.contact_sheet import write_contact_sheet
+from rimsight.learning.examples import Examples
+from rimsight.learning.extraction import extract, unlabelled_samples
+from rimsight.learning.grouping import appearance, merge_alike, most_typical_first, split_into_groups
+from rimsight.learning.knowledge import without_repeats
+from rimsight.learning.teaching import require_default_method
+from rimsight.model.archive import open_model
+from rimsight.progress import say
+from rimsight.vision.naming import UNKNOWN
+from rimsight.vision.recogniser import Recogniser
+
+SHEET_FILE = "sheet.png"
+_MOST_GROUPS = 24
+_PICTURES_PER_GROUP = 4
+_SAME_GROUP = 0.6  # stricter than adaptation: a question more costs less than a mixed group
+
+
+def discover_groups(model: Path, folder: Path, out: Path, count: int | None) -> list[Group]:
+    """Writes the contact sheet and the form for the answers, if there is anything to ask."""
+    if (out / ANSWERS_FILE).exists() and read_labels(out / ANSWERS_FILE):
+        raise DataError(f"{out / ANSWERS_FILE} holds answers, which would be lost. Give another --out.")
+    samples = [s for s in unlabelled_samples(folder) if s.path.resolve() != (out / SHEET_FILE).resolve()]
+    with open_model(model) as file:
+        require_default_method(file)
+        engine = start_engine(file, "auto", threads=1)
+    assert isinstance(engine.recogniser, Recogniser)
+    pictures = extract(samples, {engine.precision: engine.features}, file.manifest.levels)[engine.precision]
+    groups = find_groups(engine.recogniser, without_repeats(pictures), count)
+    if not groups:
+        say(f"All {len(pictures)} pictures are of seen classes, so there is nothing to confirm.")
+        return groups
+    out.mkdir(parents=True, exist_ok=True)
+    write_contact_sheet(out / SHEET_FILE, folder, groups, file.manifest.levels)
+    write_questions(out, folder, groups)
+    say(f"Look at {out / SHEET_FILE}, and fill in the label column of {out / ANSWERS_FILE}. Then run:")
+    say(f"  rimsight teach {model} --answers {out / ANSWERS_FILE} --out NEW.rsm")
+    return groups
+
+
+def find_groups(recogniser: Recogniser, pictures: Examples, count: int | None) -> list[Group]:
+    """Largest first. With no `count`, as many as look different."""
+    namings = [recogniser.name(features) for features in pictures.features]
+    open_rows = np.flatnonzero([naming.basis != "seen" for naming in namings])
+    if not len(open_rows):
+        return []
+    points = appearance(recogniser, pictures.features[open_rows])
+    numbers = split_into_groups(points, count or min(len(points) // _PICTURES_PER_GROUP + 2, _MOST_GROUPS))
+    if count is None:
+        numbers = merge_alike(points, numbers, _SAME_GROUP)
+    groups: list[Group] = []
+    for number in np.argsort(-np.bincount(numbers), kind="stable"):
+        rows = open_rows[numbers == number][most_typical_first(points[numbers == number])]
+        guess = Counter(namings[row].label for row in rows).most_common(1)[0][0]
+        groups.append(
+            Group(
+                number=len(groups) + 1,
+                suggestion="" if guess == UNKNOWN else guess,
+                digest=pictures.digests[rows[0]],
+                pictures=pictures.names[rows].tolist(),
+            )
+        )
+    return groups
