@@ -1,0 +1,92 @@
+"""What a model answers for each labelled picture."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from rimsight.errors import PictureError
+from rimsight.inspection.decoding import load_picture
+from rimsight.inspection.inspector import Inspector
+from rimsight.inspection.result import printable
+from rimsight.inspection.runtime import ProviderChoice
+from rimsight.learning.class_folders import read_class_folders
+from rimsight.learning.examples import Examples
+from rimsight.learning.extraction import Sample, on_all_cores, pixel_digest, samples_of_classes
+from rimsight.learning.knowledge import Knowledge
+from rimsight.model import layout
+from rimsight.model.archive import open_model
+from rimsight.model.records import read_record
+from rimsight.vision.arrays import Floats
+from rimsight.vision.naming import UNKNOWN, Basis, Naming
+from rimsight.vision.prototypes import PrototypeRecogniser
+from rimsight.vision.recogniser import Recogniser
+
+
+@dataclass(frozen=True)
+class Answer:
+    sample: Sample
+    naming: Naming
+    expected: str  # the folder's class, or `unknown` if the model has no such class
+    features: Floats
+    digest: str
+
+    @property
+    def right(self) -> bool:
+        return self.naming.label == self.expected
+
+
+@dataclass(frozen=True)
+class Failure:
+    sample: Sample
+    reason: str
+
+
+@dataclass(frozen=True)
+class Answers:
+    data: Path
+    inspector: Inspector
+    learnt: Examples
+    bases: dict[str, Basis]  # of every class that the model knows
+    named: list[Answer]
+    failed: list[Failure]
+
+    @property
+    def unseen(self) -> list[str]:
+        return [label for label, basis in self.bases.items() if basis != "seen"]
+
+
+def collect_answers(model: Path, data: Path, provider: ProviderChoice) -> Answers:
+    samples = samples_of_classes(data, read_class_folders(data))
+    with open_model(model) as file:
+        inspector = Inspector(file, provider, threads=1)
+        learnt = read_record(file, layout.knowledge(inspector.precision), Knowledge).examples
+    engine = inspector.engine
+    bases = class_bases(engine.recogniser)
+
+    def answer(sample: Sample) -> Answer | Failure:
+        try:
+            picture = load_picture(sample.path, inspector.manifest.levels, engine.features.least_decoded_side)
+        except PictureError as refusal:
+            return Failure(sample, printable(str(refusal)))
+        features = engine.features(picture.pixels)
+        if not np.isfinite(features).all():
+            return Failure(sample, "the network's output is not finite")
+        expected = sample.label if sample.label in bases else UNKNOWN
+        naming = engine.recogniser.name(features)
+        return Answer(sample, naming, expected, features, pixel_digest(picture.pixels))
+
+    outcomes = on_all_cores(answer, samples, "Inspecting")
+    named = [outcome for outcome in outcomes if isinstance(outcome, Answer)]
+    failed = [outcome for outcome in outcomes if isinstance(outcome, Failure)]
+    return Answers(data, inspector, learnt, bases, named, failed)
+
+
+def class_bases(recogniser: Recogniser | PrototypeRecogniser) -> dict[str, Basis]:
+    if isinstance(recogniser, PrototypeRecogniser):
+        return dict(zip(recogniser.labels, recogniser.bases, strict=True))
+    with_examples = set(recogniser.gallery.classes.tolist())
+    return {
+        label: "adapted" if label in recogniser.adapted else "seen" if index in with_examples else "described"
+        for index, label in enumerate(recogniser.labels)
+    }

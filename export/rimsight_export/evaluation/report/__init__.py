@@ -1,0 +1,1 @@
+"""The HTML report. Only this package needs the export extra."""
