@@ -13,7 +13,6 @@ from rimsight.inspection.runtime import ProviderChoice
 from rimsight.learning.class_folders import read_class_folders
 from rimsight.learning.examples import Examples
 from rimsight.learning.extraction import Sample, on_all_cores, pixel_digest, samples_of_classes
-from rimsight.learning.knowledge import Knowledge
 from rimsight.model import layout
 from rimsight.model.archive import open_model
 from rimsight.model.records import read_record
@@ -60,7 +59,7 @@ def collect_answers(model: Path, data: Path, provider: ProviderChoice) -> Answer
     samples = samples_of_classes(data, read_class_folders(data))
     with open_model(model) as file:
         inspector = Inspector(file, provider, threads=1)
-        learnt = read_record(file, layout.knowledge(inspector.precision), Knowledge).examples
+        learnt = read_record(file, f"{layout.knowledge(inspector.precision)}/examples", Examples)
     engine = inspector.engine
     bases = class_bases(engine.recogniser)
 
