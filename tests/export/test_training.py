@@ -40,7 +40,7 @@ def test_the_same_input_gives_the_same_file(rimsight, data, hubs, tiny, tmp_path
     first, _ = (rimsight("train", *arguments, "--out", tmp_path / name) for name in "ab")
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
     assert b"site-packages" not in (tmp_path / "a").read_bytes()
-    assert "Held out in turn" in first.err
+    assert "Held out" in first.err
     assert "on_rim" in first.err
 
 

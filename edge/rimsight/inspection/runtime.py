@@ -45,6 +45,8 @@ def open_session(graph: bytes, provider: Provider = "cpu", threads: int | None =
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads or min(usable_cores(), _MOST_DEFAULT_THREADS)
     options.log_severity_level = 3
+    # Long enough to bridge two layers. Spinning for longer doubles the latency on a busy PC.
+    options.add_session_config_entry("session.intra_op.spin_duration_us", "150")
     wanted = _ORT_PROVIDERS[provider]
     if provider != "cpu" and hasattr(onnxruntime, "preload_dlls"):
         onnxruntime.preload_dlls()

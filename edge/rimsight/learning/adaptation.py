@@ -24,6 +24,7 @@ SAME_KIND = 0.4  # cosine between group means
 LEAST_KIND = 3  # pictures; fewer are more likely odd ones of a seen class
 SHARING_COST = 0.15  # two unlike kinds take one name only if it is this much nearer, in log distance
 ANCHOR_LIKENESS = 0.4  # cosine between a confirmed picture and the mean of a group that it belongs to
+GROUP_DOUBT = 0.5  # a group is misnamed about half as often as one picture with the same cues
 MOST_PER_CLASS = 400  # so that a long stream does not slow inspection
 
 
@@ -60,7 +61,8 @@ def adapt(recogniser: Recogniser, examples: Examples, unlabelled: Examples) -> E
                 match = match_rows(kind_traits, described.prototypes[[row]])
             if match.fit >= LEAST_FIT:
                 names[kinds == kind] = recogniser.labels[described.classes[row]]
-                trust[kinds == kind] = min(chance(described.confidence_weights, match.cues), MOST_GUESS_TRUST)
+                doubt = GROUP_DOUBT * (1 - chance(described.confidence_weights, match.cues))
+                trust[kinds == kind] = min(1 - doubt, MOST_GUESS_TRUST)
     return thinned(replace(novel, labels=names.astype(str), trust=trust)[names != ""])
 
 

@@ -6,14 +6,16 @@ import numpy as np
 
 from rimsight.learning.examples import Examples
 from rimsight.learning.logistic import fit_logistic
-from rimsight.vision.arrays import Floats
+from rimsight.vision.arrays import Floats, Indices
 from rimsight.vision.descriptions import Descriptions, RowMatch, TraitReader, match_rows
 
+NEVER_SEEN = -1
 ENOUGH_EXAMPLES = 10  # with fewer confirmed pictures than this, a class is also named by its row
 _TRIALS_PER_CLASS = 60
 _CLASS_WEIGHT = 10  # pictures of one class succeed or fail together, so they weigh as this many trials
-_STRANGER_SHARE = 0.1  # of pictures past the gate: those whose type has no row
-_CONFIDENCE_PRIOR = np.array([-1, 2, 4], np.float32)
+_STRANGER_SHARE = 0.05  # of pictures past the gate: those whose type has no row
+_CONFIDENCE_PRIOR = np.array([0.3, 0.2, 5], np.float32)
+_PULL = 5  # a handful of seen classes says little, so the prior keeps a strong say
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class MappedTable:
     directions: Floats  # [a, m]
     prototypes: Floats  # [r, m]
     blind_prototypes: Floats  # [r, m]: each from a map that never saw that class's pictures
+    folds: Indices  # [r]: classes with the same number were held out together; NEVER_SEEN for the rest
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,9 @@ def play_described(
     """Pictures of a seen class, matched against its blind prototype and some others, drawn at random."""
     rng = np.random.default_rng(row)
     others = np.delete(np.arange(len(table.labels)), row)
+    # A map that saw this class draws other rows towards it, so those held out with it are the fair rivals.
+    fair = table.folds[others] == table.folds[row]
+    others = others[fair] if fair.sum() >= rivals else others[np.argsort(~fair, kind="stable")[:rivals]]
     trials = []
     for traits in table.reader(rng.permutation(features)[:_TRIALS_PER_CLASS]):
         offered = [row] * own_row + rng.permutation(others)[:rivals].tolist()
@@ -80,4 +86,4 @@ def _fit_confidence(table: MappedTable, described: int, confirmed: Examples) -> 
             weights += [share * _CLASS_WEIGHT / max(len(played), _CLASS_WEIGHT)] * len(played)
     cues = np.array([trial.match.cues for trial in trials], np.float32).reshape(-1, 3)
     right = np.array([trial.right for trial in trials], bool)
-    return fit_logistic(cues, right, np.array(weights, np.float32), _CONFIDENCE_PRIOR, pull=0.1)
+    return fit_logistic(cues, right, np.array(weights, np.float32), _CONFIDENCE_PRIOR, _PULL)

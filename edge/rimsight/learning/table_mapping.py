@@ -6,7 +6,7 @@ import numpy as np
 
 from rimsight.inspection.runtime import open_session
 from rimsight.learning.attribute_table import AttributeTable
-from rimsight.learning.description_fit import MappedTable
+from rimsight.learning.description_fit import NEVER_SEEN, MappedTable
 from rimsight.vision.arrays import Floats
 from rimsight.vision.descriptions import TraitReader
 
@@ -18,13 +18,23 @@ def run_map(graph: bytes, rows: Floats) -> Floats:
 
 
 def map_table(
-    table: AttributeTable, graph: bytes, reader: TraitReader, blind: Mapping[str, Floats]
+    table: AttributeTable, graph: bytes, reader: TraitReader, held_out: Mapping[str, tuple[int, Floats]]
 ) -> MappedTable:
-    """`blind` is needed for the classes that the map was fitted on; any other is blind already."""
+    """`held_out` has the fold and the blind prototype of each class that the map was fitted on."""
     width = len(table.attributes)
     probes = np.concatenate([np.zeros((1, width)), np.eye(width), table.rows], dtype=np.float32)
     origin, moved, prototypes = np.split(run_map(graph, probes), [1, 1 + width])
-    blind_prototypes = np.array([blind.get(c, p) for c, p in zip(table.classes, prototypes, strict=True)])
+    folds, blind = zip(
+        *(held_out.get(label, (NEVER_SEEN, p)) for label, p in zip(table.classes, prototypes, strict=True)),
+        strict=True,
+    )
     return MappedTable(
-        table.attributes, table.classes, table.rows, reader, moved - origin, prototypes, blind_prototypes
+        table.attributes,
+        table.classes,
+        table.rows,
+        reader,
+        moved - origin,
+        prototypes,
+        np.array(blind),
+        np.array(folds),
     )

@@ -22,9 +22,9 @@ def with_rows(known: MappedTable, graph: bytes, new: AttributeTable) -> MappedTa
     rows = old_rows | dict(zip(new.classes, in_order, strict=True))
     table = AttributeTable(known.attributes, tuple(rows), np.stack(list(rows.values())))
     refuse_equal_rows(table.classes, table.rows)
-    blind = {
-        label: prototype
-        for label, prototype in zip(known.labels, known.blind_prototypes, strict=True)
+    held_out = {
+        label: (known.folds[row], known.blind_prototypes[row])
+        for row, label in enumerate(known.labels)
         if np.array_equal(rows[label], old_rows[label])
     }
-    return map_table(table, graph, known.reader, blind)
+    return map_table(table, graph, known.reader, held_out)

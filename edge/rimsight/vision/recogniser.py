@@ -9,6 +9,10 @@ from rimsight.vision.descriptions import LEAST_FIT, Descriptions, match_rows
 from rimsight.vision.gallery import Gallery, match_cues
 from rimsight.vision.naming import UNKNOWN, Naming
 
+# Confidence is fitted with stand-in strangers, which lie farther out than real ones. So it overrates the
+# nearest class where real ones gather, just past the gate.
+PAST_GATE_DISCOUNT = 0.3
+
 
 def chance(weights: Floats, cues: Floats) -> float:
     """A logistic model's probability."""
@@ -47,7 +51,9 @@ class Recogniser:
                 runner_up=self.labels[second] if np.isfinite(distances[second]) else None,
                 nearest_example=self.example_names[row],
             )
-        unknown = Naming(UNKNOWN, "unknown", 1 - by_example, label, self.example_names[row])
+        unknown = Naming(
+            UNKNOWN, "unknown", 1 - PAST_GATE_DISCOUNT * by_example, label, self.example_names[row]
+        )
         return self._by_description(features, unknown)
 
     def _by_description(self, features: Floats, unknown: Naming) -> Naming:

@@ -44,13 +44,16 @@ def fit_attribute_map(trait_weights: Floats, examples: Examples, table: Attribut
     means += reader.offset
     prior = WORD_WEIGHT * meanings(table.attributes)
     directions, bias = _linear_map(table.rows[seen], means, prior)
-    blind = table.rows @ directions + bias
-    for number, row in enumerate(seen if len(seen) > 1 else []):
-        others = np.arange(len(seen)) != number
-        blind_directions, blind_bias = _linear_map(table.rows[seen[others]], means[others], prior)
-        blind[row] = table.rows[row] @ blind_directions + blind_bias
+    folds = np.arange(len(seen)) % (2 if len(seen) < 12 else 3)
+    held_out = {}
+    for fold in np.unique(folds) if len(seen) > 1 else ():
+        blind_directions, blind_bias = _linear_map(
+            table.rows[seen[folds != fold]], means[folds != fold], prior
+        )
+        for row in seen[folds == fold]:
+            held_out[table.classes[row]] = fold, table.rows[row] @ blind_directions + blind_bias
     graph = _to_onnx(directions, bias)
-    return AttributeMap(graph, map_table(table, graph, reader, dict(zip(table.classes, blind, strict=True))))
+    return AttributeMap(graph, map_table(table, graph, reader, held_out))
 
 
 def _linear_map(rows: Floats, targets: Floats, prior: Floats) -> tuple[Floats, Floats]:

@@ -140,7 +140,13 @@ def _warped(canvas: Floats, strength: float, rng: Generator) -> Floats:
 
 
 def _draw_mark(
-    canvas: Floats, shape: str, traits: set[str], centre: NDArray[np.float64], degrees: float, tone: float, rng: Generator
+    canvas: Floats,
+    shape: str,
+    traits: set[str],
+    centre: NDArray[np.float64],
+    degrees: float,
+    tone: float,
+    rng: Generator,
 ) -> None:
     large, dense, irregular = ("large" in traits, "dense" in traits, "irregular" in traits)
     if shape == "line":

@@ -29,7 +29,7 @@ def trust_notes(recogniser: Recogniser, examples: Examples, table: MappedTable) 
     if rates := held_out_rates(recogniser, examples, table, rivals=max(len(described) - 1, 1)):
         worst, best = min(rates, key=rates.__getitem__), max(rates, key=rates.__getitem__)
         notes.append(
-            f"Held out in turn and known only by its row, a seen class was named rightly "
+            f"Held out and known only by its row, a seen class was named rightly "
             f"{np.mean(list(rates.values())):.0%} of the time: from {rates[worst]:.0%} ({worst}) to "
             f"{rates[best]:.0%} ({best}). Expect about that of a described class."
         )
