@@ -2,7 +2,7 @@
 
     python -m tests.benchmarks.station DATA [--model MODEL] [--only CHECK...]
 
-DATA holds train/, test/ and attributes.csv. Exits with 1 if a target is missed.
+DATA holds steel/. Exits with 1 if a target is missed.
 """
 
 import argparse
@@ -155,16 +155,17 @@ def main():
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("data", type=Path)
-    parser.add_argument("--model", type=Path, help="instead of training one on DATA/train")
+    parser.add_argument("--model", type=Path, help="instead of training one on DATA/steel/train")
     parser.add_argument("--only", nargs="+", choices=checks, default=list(checks))
     options = parser.parse_args()
-    pictures = pictures_under(options.data / "test")
+    steel = options.data / "steel"
+    pictures = pictures_under(steel / "test")
     missed = []
     with tempfile.TemporaryDirectory() as scratch:
         model = (options.model or Path(scratch, "model.rsm")).absolute()
         if not options.model:
-            table = options.data / "attributes.csv"
-            rimsight("train", options.data / "train", "--attributes", table, "--out", model)
+            table = steel / "attributes.csv"
+            rimsight("train", steel / "train", "--attributes", table, "--out", model)
         for name in options.only:
             print(f"{name}: ", end="", flush=True)
             if not checks[name](Path(scratch, name), model, pictures):

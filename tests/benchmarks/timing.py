@@ -9,7 +9,7 @@ from rimsight.inspection.runtime import usable_cores
 
 
 def interleaved_ms(contenders, inputs, rounds=5, seconds=1.0):
-    """Mean milliseconds a call, as the median over rounds. Taking turns spreads the machine's drift evenly."""
+    """Mean milliseconds a call, as the median over rounds. Taking turns evens out drift."""
     means = {name: [] for name in contenders}
     for _ in range(rounds):
         for name, call in contenders.items():
