@@ -45,6 +45,11 @@ class Defect(_Payload):
     basis: Basis = Field(description="What the name rests on.")
     confidence: float = Field(ge=0, le=1, description="The estimated chance that the label is right.")
     box: tuple[int, int, int, int] = Field(description="x, y, width and height in the frame's own pixels.")
+    outline: tuple[tuple[int, int], ...] = Field(default=(), description="x, y corners. Empty for a crop.")
+    area_px: int | None = None
+    area_mm2: float | None = Field(default=None, description="Null unless a scale is set.")
+    score: float | None = Field(default=None, description="As the Result's, for this defect alone.")
+    waived: bool = Field(default=False, description="A rule lets the part pass with this defect.")
     evidence: Evidence = Evidence()
 
 

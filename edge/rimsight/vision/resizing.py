@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from rimsight.vision.arrays import Pixels
+from rimsight.vision.frames import as_rgb
 
 
 def to_square_rgb(pixels: Pixels, side: int) -> Pixels:
@@ -13,6 +14,4 @@ def to_square_rgb(pixels: Pixels, side: int) -> Pixels:
         shrinks = height * width > side * side
         method = cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR
         pixels = np.asarray(cv2.resize(pixels, (side, side), interpolation=method))
-    if pixels.ndim == 2:
-        pixels = np.asarray(cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB))
-    return np.ascontiguousarray(pixels)
+    return as_rgb(pixels)

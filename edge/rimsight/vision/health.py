@@ -1,0 +1,74 @@
+"""Image health: whether a frame can be judged at all, measured against the training frames."""
+
+from collections.abc import Sequence
+from dataclasses import astuple, dataclass
+
+import cv2
+import numpy as np
+
+from rimsight.vision.arrays import Pixels
+from rimsight.vision.frames import as_grey, light_level, sampled
+
+_SATURATED = 250
+_COARSE_SIDE = 24
+
+
+@dataclass(frozen=True)
+class Health:
+    light: float  # grey levels
+    saturated: float  # share of the pixels
+    sharpness: float  # the finest detail, as a share of slightly coarser detail
+    structure: float  # coarse contrast, as a share of the light
+
+
+def measure_health(working: Pixels) -> Health:
+    """`working` is the frame at the detector's scale, before its exposure is evened."""
+    grey = as_grey(working)
+    light = light_level(grey)
+    half = cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    quarter = cv2.resize(half, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    coarse = cv2.resize(quarter, (_COARSE_SIDE, _COARSE_SIDE), interpolation=cv2.INTER_AREA)
+    return Health(
+        light=light,
+        saturated=float(np.mean(sampled(grey) >= _SATURATED)),
+        sharpness=_detail(np.asarray(half)) / _detail(np.asarray(quarter)),
+        structure=float(coarse.std()) / max(light, 1.0),
+    )
+
+
+def _detail(grey: Pixels) -> float:
+    """Measured from half size down, where sensor noise no longer passes for focus."""
+    curvature = cv2.Laplacian(grey, cv2.CV_16S)
+    return float(cv2.norm(curvature, cv2.NORM_L2) / np.sqrt(grey.size)) + 1e-3
+
+
+@dataclass(frozen=True)
+class HealthLimits:
+    least_side: int
+    least_light: float
+    most_saturated: float
+    least_sharpness: float
+    least_structure: float
+
+    @classmethod
+    def around(cls, frames: Sequence[Health], least_side: int) -> "HealthLimits":
+        """Well outside all but the oddest training frames, so that ordinary changes of exposure pass."""
+        low, high = (Health(*row) for row in np.quantile([astuple(f) for f in frames], [0.005, 0.995], axis=0).tolist())
+        return cls(
+            least_side=round(0.6 * least_side),
+            least_light=0.35 * low.light,
+            most_saturated=high.saturated + 0.25 * (1 - high.saturated),
+            least_sharpness=0.7 * low.sharpness,
+            least_structure=0.3 * low.structure,
+        )
+
+    def complaint(self, frame: Health) -> str | None:
+        if frame.light < self.least_light:
+            return f"the frame is black: its light level is {frame.light:.0f}, and {self.least_light:.0f} is needed"
+        if frame.saturated > self.most_saturated:
+            return f"the frame is saturated: {frame.saturated:.0%} of it is white"
+        if frame.structure < self.least_structure:
+            return "the frame shows no part: it is far plainer than any training frame"
+        if frame.sharpness < self.least_sharpness:
+            return f"the frame is blurred: its sharpness is {frame.sharpness:.2f}, and {self.least_sharpness:.2f} is needed"
+        return None
