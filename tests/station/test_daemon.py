@@ -89,3 +89,14 @@ def test_a_dead_thread_stops_the_station_for_a_restart(tmp_path, model_path, mon
     config = StationConfig(station="line1", model=model_path, state_dir=tmp_path, source=source)
     assert not run_station(config, print)
     assert "the source failed" in caplog.text
+
+
+def test_a_closed_standard_output_stops_the_station_with_no_traceback(tmp_path, model_path, pictures, caplog):
+    def print_to_closed_pipe(_):
+        raise BrokenPipeError
+
+    source = {"kind": "folder", "path": pictures[0].parent}
+    config = StationConfig(station="a", model=model_path, state_dir=tmp_path, source=source)
+    assert not run_station(config, print_to_closed_pipe)
+    assert "standard output" in caplog.text
+    assert "Traceback" not in caplog.text

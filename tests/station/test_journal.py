@@ -1,7 +1,10 @@
 import pytest
 
 from rimsight.errors import JournalError
+from rimsight.inspection.result import Result
+from rimsight.sources.file_records import FileRecord, Stamp
 from rimsight.sources.frame import Frame
+from tests.station.conftest import MODEL
 
 MQTT = {"url": "mqtt://127.0.0.1:1"}
 
@@ -23,6 +26,32 @@ def test_epoch_seq_and_spool_outlive_a_restart(backend):
     assert [spooled for _, spooled in backend.open().journal.spooled(0, 9, 9)] == [frame]
     [second] = backend.add(1)
     assert (second.epoch, second.seq) == (first.epoch, 2)
+
+
+def test_a_picture_that_kills_every_start_becomes_an_error_and_spares_its_neighbours(backend):
+    backend.open().journal.accept([Frame(name, b"picture") for name in ("before", "deadly", "after")], {})
+    result = Result(verdict="fail", model=MODEL, timing_ms={"total": 1})
+    faults, starts = {}, 0
+    while backend.journal.spooled_frames and starts < 9:
+        journal, position, starts = backend.open().journal, 0, starts + 1
+        while offered := journal.spooled(position, 9, 999):
+            [(position, frame)] = offered
+            assert journal.spooled(position, 9, 999) == []
+            if frame.source == "deadly" and not frame.fault:
+                break
+            faults[frame.source] = frame.fault
+            journal.record([(frame, result)])
+    assert starts == 4
+    assert [name for name, fault in faults.items() if fault is None] == ["before", "after"]
+    assert "stopped 3 times" in faults["deadly"]
+
+
+def test_finished_files_that_leave_no_room_for_results_raise_the_alarm(backend):
+    journal = backend.open(journal={"budget_mb": 1}).journal
+    journal.accept([], {f"{n:0200}.jpg": FileRecord(Stamp(1, 1, 1), b"", "id") for n in range(6000)})
+    backend.add(1)
+    journal.maintain()
+    assert "finished files" in backend.alarms.active()["journal_over_budget"]
 
 
 def test_only_acknowledged_results_are_pruned(backend):

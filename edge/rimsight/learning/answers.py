@@ -2,6 +2,7 @@
 
 import csv
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,14 +11,17 @@ from typing import Literal
 from pydantic import BaseModel, Field, ValidationError
 
 from rimsight.errors import DataError, TableError
+from rimsight.inspection.result import printable
 from rimsight.learning.examples import Examples
 from rimsight.learning.extraction import Sample
+from rimsight.learning.marks import mark_value
 from rimsight.learning.names import class_key
 from rimsight.learning.spreadsheet import Row, is_workbook, read_sheets, read_text_splits
 from rimsight.vision.naming import UNKNOWN
 
 GROUPS_FILE = "groups.json"
 ANSWERS_FILE = "answers.csv"
+_ESCAPED_BYTE = re.compile(r"\\u(dc[89a-f][0-9a-f])")
 
 
 class Group(BaseModel):
@@ -46,8 +50,19 @@ class AnsweredGroup:
             raise DataError(f"{self.samples[0].path} has changed since it was grouped. Run discover again.")
 
 
+@dataclass(frozen=True)
+class _Answer:
+    label: str
+    picture: str  # empty if the form does not say
+
+
+def path_within(folder: Path, name: str) -> Path:
+    """Undoes `printable`, for names that are not UTF-8."""
+    return folder / _ESCAPED_BYTE.sub(lambda escape: chr(int(escape[1], 16)), name)
+
+
 def write_questions(out: Path, folder: Path, groups: Sequence[Group]) -> None:
-    listing = Groups(folder=os.path.relpath(folder.resolve(), out.resolve()), groups=list(groups))
+    listing = Groups(folder=printable(os.path.relpath(folder.resolve(), out.resolve())), groups=list(groups))
     (out / GROUPS_FILE).write_text(listing.model_dump_json(indent=1), encoding="utf-8")
     with (out / ANSWERS_FILE).open("w", newline="", encoding="utf-8-sig") as file:
         writer = csv.writer(file)
@@ -62,8 +77,8 @@ def write_questions(out: Path, folder: Path, groups: Sequence[Group]) -> None:
 def read_answers(path: Path) -> list[AnsweredGroup]:
     """The groups that were given a label."""
     path = path / ANSWERS_FILE if path.is_dir() else path
-    labels = read_labels(path)
-    if not labels:
+    answers = _read_form(path)
+    if not answers:
         raise TableError(f"{path} has no answers. Type a class in the label column of some group.")
     try:
         listing = Groups.model_validate_json((path.parent / GROUPS_FILE).read_bytes())
@@ -72,35 +87,62 @@ def read_answers(path: Path) -> list[AnsweredGroup]:
             f"{GROUPS_FILE} is missing or damaged beside {path}. Keep the answers where discover wrote them."
         ) from error
     groups = {str(group.number): group for group in listing.groups}
-    if strays := [number for number in labels if number not in groups]:
+    if strays := [number for number in answers if number not in groups]:
         raise TableError(f"{path}: there is no group {strays[0]!r}. Use the numbers on the contact sheet.")
-    folder = path.parent / listing.folder
+    for number, answer in answers.items():
+        if answer.picture and class_key(answer.picture) != class_key(groups[number].pictures[0]):
+            raise TableError(
+                f"{path} shows {answer.picture} for group {number}, but {GROUPS_FILE} has "
+                f"{groups[number].pictures[0]}. Fill in the form that the last discover wrote."
+            )
+    folder = path_within(path.parent, listing.folder)
     return [
-        AnsweredGroup([Sample(folder / name, name, labels[number]) for name in group.pictures], group.digest)
+        AnsweredGroup(
+            [Sample(path_within(folder, name), name, answers[number].label) for name in group.pictures],
+            group.digest,
+        )
         for number, group in groups.items()
-        if number in labels
+        if number in answers
     ]
 
 
 def read_labels(path: Path) -> dict[str, str]:
     """Class keys by group number. A blank label, `?` and `unknown` are no answer."""
+    return {number: answer.label for number, answer in _read_form(path).items()}
+
+
+def _read_form(path: Path) -> dict[str, _Answer]:
     try:
         for rows in read_sheets(path).values() if is_workbook(path) else read_text_splits(path):
             for position, row in enumerate(rows):
                 columns = {class_key(text): column for column, text in row.cells.items()}
                 if {"group", "label"} <= columns.keys():
-                    return _labels(rows[position + 1 :], columns["group"], columns["label"], max(row.cells))
+                    return _answers(rows[position + 1 :], columns, max(row.cells))
         raise TableError("it has no columns called group and label. Keep the header that discover wrote.")
     except TableError as error:
         raise TableError(f"{path}: {error}") from error
 
 
-def _labels(rows: list[Row], group_column: int, label_column: int, last_column: int) -> dict[str, str]:
-    labels: dict[str, str] = {}
+def _answers(rows: list[Row], columns: dict[str, int], last_column: int) -> dict[str, _Answer]:
+    answers: dict[str, _Answer] = {}
     for row in rows:
         if max(row.cells) > last_column:
             raise TableError(f"line {row.line} has more cells than the header. Remove the extra separator.")
-        number, label = row.cells.get(group_column, ""), class_key(row.cells.get(label_column, ""))
-        if label not in ("", UNKNOWN, "label") and labels.setdefault(number, label) != label:
+        cells = {heading: row.cells.get(column, "") for heading, column in columns.items()}
+        if _is_yes_or_no(cells["label"]):
+            raise TableError(
+                f"line {row.line} has {cells['label']!r} for a label. Type the class's name, also to accept "
+                "a suggestion, or leave it blank."
+            )
+        number, answer = cells["group"], _Answer(class_key(cells["label"]), cells.get("picture", ""))
+        if answer.label in ("", UNKNOWN, "label"):
+            continue
+        if answers.setdefault(number, answer).label != answer.label:
             raise TableError(f"line {row.line} gives group {number} a second label. Keep one.")
-    return labels
+    return answers
+
+
+def _is_yes_or_no(text: str) -> bool:
+    """A number may be a class's code, and a dash is no answer."""
+    value = mark_value(text)
+    return value is not None and (text.isalpha() or (value > 0 and not class_key(text)))

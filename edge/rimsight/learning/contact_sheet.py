@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from PIL import Image, ImageDraw, ImageFont, ImageOps
+import numpy as np
+from PIL import Image, ImageDraw, ImageFont
 
 from rimsight.inspection.decoding import load_picture
-from rimsight.learning.answers import Group
+from rimsight.learning.answers import Group, path_within
 from rimsight.vision.levels import Levels
 
 _LARGE, _SMALL, _GAP, _TITLE = 200, 97, 6, 36
@@ -21,8 +22,9 @@ def write_contact_sheet(path: Path, folder: Path, groups: Sequence[Group], level
     pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(18)
 
     def paste(name: str, side: int, x: int, y: int) -> None:
-        pixels = load_picture(folder / name, levels, side).pixels
-        sheet.paste(ImageOps.pad(Image.fromarray(pixels).convert("RGB"), (side, side), color="white"), (x, y))
+        picture = Image.fromarray(load_picture(path_within(folder, name), levels, side).pixels)
+        width, height = (max(1, length * side // max(picture.size)) for length in picture.size)
+        sheet.paste(picture.resize((width, height)), (x + (side - width) // 2, y + (side - height) // 2))
 
     for row, group in enumerate(groups):
         top = row * _ROW + _TITLE + _GAP
@@ -32,7 +34,8 @@ def write_contact_sheet(path: Path, folder: Path, groups: Sequence[Group], level
         pen.text((2 * _GAP, top - 26), f"Group {group.number}: {count}{hint}", "black", font)
         paste(first, _LARGE, 2 * _GAP, top)
         # From the most typical to the least, so that a mixed group shows.
-        for place, name in enumerate(others[:: -(-len(others) // (2 * _ACROSS)) or 1]):
+        shown = np.linspace(0, len(others) - 1, min(len(others), 2 * _ACROSS)).round().astype(int)
+        for place, name in enumerate(others[index] for index in shown):
             down, across = divmod(place, _ACROSS)
             paste(name, _SMALL, 4 * _GAP + _LARGE + across * (_SMALL + _GAP), top + down * (_SMALL + _GAP))
     sheet.save(path)

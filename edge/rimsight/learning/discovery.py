@@ -7,7 +7,7 @@ import numpy as np
 
 from rimsight.errors import DataError
 from rimsight.inspection.engine import start_engine
-from rimsight.learning.answers import ANSWERS_FILE, Group, read_labels, write_questions
+from rimsight.learning.answers import ANSWERS_FILE, GROUPS_FILE, Group, read_labels, write_questions
 from rimsight.learning.contact_sheet import write_contact_sheet
 from rimsight.learning.examples import Examples
 from rimsight.learning.extraction import extract, unlabelled_samples
@@ -29,7 +29,9 @@ def discover_groups(model: Path, folder: Path, out: Path, count: int | None) -> 
     """Writes the contact sheet and the form for the answers, if there is anything to ask."""
     if (out / ANSWERS_FILE).exists() and read_labels(out / ANSWERS_FILE):
         raise DataError(f"{out / ANSWERS_FILE} holds answers, which would be lost. Give another --out.")
-    samples = [s for s in unlabelled_samples(folder) if s.path.resolve() != (out / SHEET_FILE).resolve()]
+    samples = [sample for sample in unlabelled_samples(folder) if not _is_contact_sheet(sample.path)]
+    if not samples:
+        raise DataError(f"{folder} holds only a contact sheet. Give the folder of the pictures.")
     with open_model(model) as file:
         require_default_method(file)
         engine = start_engine(file, "auto", threads=1)
@@ -45,6 +47,10 @@ def discover_groups(model: Path, folder: Path, out: Path, count: int | None) -> 
     say(f"Look at {out / SHEET_FILE}, and fill in the label column of {out / ANSWERS_FILE}. Then run:")
     say(f"  rimsight teach {model} --answers {out / ANSWERS_FILE} --out NEW.rsm")
     return groups
+
+
+def _is_contact_sheet(path: Path) -> bool:
+    return path.name == SHEET_FILE and path.with_name(GROUPS_FILE).exists()
 
 
 def find_groups(recogniser: Recogniser, pictures: Examples, count: int | None) -> list[Group]:

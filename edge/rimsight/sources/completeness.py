@@ -42,7 +42,7 @@ def is_whole(content: bytes) -> bool:
             simplejpeg.decode_jpeg_header(content)
         else:
             load_samples(content)
-    except (PictureError, ValueError, KeyError):
+    except (PictureError, ValueError, KeyError, MemoryError):
         return False
     return True
 

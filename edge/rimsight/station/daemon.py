@@ -106,6 +106,9 @@ class _Station:
         except DamagedJournalError as error:
             _log.error("Stopping, because %s. The next start sets it aside.", error)
             self._failed = True
+        except BrokenPipeError:
+            _log.error("Stopping, because the reader of the standard output has gone.")
+            self._failed = True
         except Exception:
             _log.exception("Stopping, because the %s failed", name)
             self._failed = True

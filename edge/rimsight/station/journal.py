@@ -8,7 +8,8 @@ import os
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from typing import Any
 
 from rimsight import limits
@@ -22,6 +23,8 @@ from rimsight.station.journal_file import DamagedJournalError, is_damage
 
 _PRUNED_ROWS = 200
 _NAMES_PER_READ = 200
+_SUSPECT_FRAMES = 128  # as many as four workers have in hand
+_MOST_RETRIES = 3
 
 
 class Journal:
@@ -51,6 +54,12 @@ class Journal:
         [(self.spooled_frames, self._spooled_bytes)] = self._query(
             "SELECT count(*), coalesce(sum(length(picture)), 0) FROM spool"
         )
+        # One of the frames that the last run left behind may be what ended it.
+        self._last_suspect: int
+        [(self._last_suspect,)] = self._query(
+            "SELECT coalesce(max(position), 0) FROM (SELECT position FROM spool ORDER BY 1 LIMIT ?)",
+            _SUSPECT_FRAMES,
+        )
 
     def has_room(self) -> bool:
         # On a full disk, pictures that can wait in their folder must not take the space that results need.
@@ -75,7 +84,31 @@ class Journal:
         self._on_spooled()
 
     def spooled(self, after: int, most_frames: int, most_bytes: int) -> list[tuple[int, Frame]]:
-        """The next frames with their positions, ending with the one that goes over `most_bytes`."""
+        """The next frames with their positions, ending with the one that goes over `most_bytes`.
+
+        Those that an earlier run left come alone, each after the last has its result, so that a picture
+        which kills the process can be told from its neighbours.
+        """
+        with self._lock:
+            [(oldest,)] = self._query("SELECT min(position) FROM spool")
+            if oldest is None or oldest > self._last_suspect:
+                return self._frames(after, most_frames, most_bytes)
+            if oldest <= after:
+                return []
+            [(_, frame)] = self._frames(after, 1, most_bytes)
+            return [(oldest, self._retry(oldest, frame))]
+
+    def _retry(self, position: int, frame: Frame) -> Frame:
+        [(retries,)] = self._query("SELECT count(*) FROM retries WHERE position = ?", position)
+        if retries >= _MOST_RETRIES:
+            return replace(frame, fault=f"the station stopped {retries} times while inspecting this picture")
+        # On a full disk the frame goes on uncounted: only its result can make room.
+        with suppress(JournalError), self._commit("store results") as database:
+            database.execute("DELETE FROM retries WHERE position != ?", (position,))
+            database.execute("INSERT INTO retries VALUES (?)", (position,))
+        return frame
+
+    def _frames(self, after: int, most_frames: int, most_bytes: int) -> list[tuple[int, Frame]]:
         with self._lock:
             last = after
             for position, size in self._query(
@@ -133,7 +166,12 @@ class Journal:
         while self._kept_bytes() > self._config.journal.budget_mb * 1e6:
             [(oldest,)] = self._query("SELECT min(seq) FROM results")
             if oldest is None:
-                break
+                self._alarms.set(
+                    "journal_over_budget",
+                    "The list of finished files fills journal.budget_mb, so no delivered result is kept. "
+                    "Raise it, or clear the watched folder.",
+                )
+                return
             if oldest > delivered:
                 self._alarms.set(
                     "journal_over_budget",

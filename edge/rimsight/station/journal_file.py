@@ -20,6 +20,7 @@ CREATE TABLE spool (
     position INTEGER PRIMARY KEY AUTOINCREMENT,
     id TEXT NOT NULL UNIQUE, source TEXT NOT NULL, file BLOB, fault TEXT, picture BLOB NOT NULL
 );
+CREATE TABLE retries (position INTEGER NOT NULL);
 CREATE TABLE files (
     name BLOB PRIMARY KEY,
     size INTEGER NOT NULL, modified_ns INTEGER NOT NULL, changed_ns INTEGER NOT NULL,
