@@ -1,0 +1,1 @@
+"""Whole frames: reading their labels, and training the detector."""

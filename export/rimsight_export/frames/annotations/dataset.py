@@ -1,0 +1,154 @@
+"""From a DATA folder of whole frames to what is known about each."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from rimsight import limits
+from rimsight.errors import DataError
+from rimsight.inspection.result import printable
+from rimsight.learning.names import GOOD
+from rimsight.vision.naming import UNKNOWN
+from rimsight_export.frames.annotations import layout
+from rimsight_export.frames.annotations.files import blaming
+from rimsight_export.frames.annotations.masks import find_masks, mask_regions
+from rimsight_export.frames.annotations.picture_header import read_header
+from rimsight_export.frames.annotations.search import find_annotations
+from rimsight_export.frames.annotations.shapes import Annotation
+from rimsight_export.frames.annotations.warning import warn_of
+from rimsight_export.frames.labelled import LabelledFrame, TrueRegion
+
+Regions = tuple[TrueRegion, ...]
+
+
+def read_frames(data: Path, masks: Path | None) -> list[LabelledFrame] | None:
+    """In a stable order. None where DATA has no good/, masks or annotations, and so holds defect crops."""
+    if not data.is_dir():
+        if masks is None:
+            return None
+        raise DataError(f"{data} is not a folder. Give a folder of pictures.")
+    try:
+        return _read(data, masks)
+    except OSError as error:
+        raise DataError(f"{error.filename}: {error.strerror}. Make it readable, or move it away.") from error
+
+
+def _read(data: Path, masks: Path | None) -> list[LabelledFrame] | None:
+    # Annotations may lie above DATA. Links stay unresolved, since the names on the way carry meaning.
+    root = Path(os.path.abspath(data))  # noqa: PTH100
+    pictures = layout.frame_files(root, masks)
+    if len(pictures) > limits.LEARNT_PICTURES:
+        raise DataError(f"There are {len(pictures):,} pictures, and the limit is {limits.LEARNT_PICTURES:,}.")
+    annotations = find_annotations(root, pictures)
+    if masks is None and not annotations and all(layout.folder_key(root, p) != GOOD for p in pictures):
+        return None
+    layout.refuse_masks_as_frames(root, pictures)
+
+    budget = _Budget()
+    regions = {picture: _drawn(picture, annotation, budget) for picture, annotation in annotations.items()}
+    classes = layout.folder_classes(root, pictures, {p: {r.label for r in rs} for p, rs in regions.items()})
+    mask_files = find_masks(masks, root, [p for p in classes if p not in annotations]) if masks else {}
+    regions |= {
+        picture: _masked(picture, file, classes[picture], budget) for picture, file in mask_files.items()
+    }
+
+    names = {picture: printable(picture.relative_to(root).as_posix()) for picture in pictures}
+    frames = []
+    for picture in pictures:
+        annotation, found = annotations.get(picture), regions.get(picture, ())
+        if classes.get(picture) == GOOD and (found or (annotation and not annotation.empty)):
+            file = annotation.file if annotation else mask_files[picture]
+            raise DataError(f"{picture} is among the good parts, but {file} marks a defect on it. Move one.")
+        if label := _label(classes.get(picture), annotation, found):
+            frames.append(LabelledFrame(data / picture.relative_to(root), names[picture], label, found))
+    _warn(frames, names, classes, annotations, masks)
+    if not frames:
+        raise DataError(
+            f"No picture in {data} is in good/, in a class folder or annotated. Sort or mark them."
+        )
+    return frames
+
+
+def _label(folder_class: str | None, annotation: Annotation | None, regions: Regions) -> str | None:
+    if annotation is None:
+        return folder_class
+    if annotation.empty:
+        return GOOD
+    # An unreadable picture has no regions to be named after.
+    return folder_class or (max(regions, key=lambda r: int(r.mask.sum())).label if regions else UNKNOWN)
+
+
+class _Budget:
+    """A few lines of text can describe gigabytes of masks."""
+
+    def __init__(self) -> None:
+        self._pixels = 0
+
+    def take(self, regions: Iterable[TrueRegion]) -> Regions:
+        taken = []
+        for region in regions:
+            taken.append(region)
+            self._pixels += region.mask.size
+            if len(taken) > limits.REGIONS_PER_PICTURE:
+                raise ValueError(f"it marks more than {limits.REGIONS_PER_PICTURE:,} regions on one picture")
+            if self._pixels > limits.REGION_PIXELS:
+                raise DataError(
+                    f"The regions' boxes cover more than the limit of {limits.REGION_PIXELS // 10**6:,} "
+                    "megapixels in all. Use fewer or smaller pictures."
+                )
+        return tuple(taken)
+
+
+def _drawn(picture: Path, annotation: Annotation, budget: _Budget) -> Regions:
+    header = read_header(picture)
+    if header is None:
+        return ()
+    if header.turned and not annotation.empty:
+        raise DataError(
+            f"{picture} has an EXIF orientation, so {annotation.file} may have been drawn on a turned view. "
+            "Save the picture upright, without that tag."
+        )
+    stated = annotation.stated_size
+    if stated and stated != header.size and not header.turned:
+        raise DataError(
+            f"{annotation.file} is for a picture of {stated[0]} x {stated[1]}, but {picture} is "
+            f"{header.size[0]} x {header.size[1]}. Use the picture that was annotated, or annotate this one."
+        )
+    with blaming(annotation.file):
+        return budget.take(annotation.draw(header.size))
+
+
+def _masked(picture: Path, mask: Path, label: str, budget: _Budget) -> Regions:
+    header = read_header(picture)
+    with blaming(mask):
+        # No region can be labelled good: a mark on a good part is refused by the caller.
+        return (
+            budget.take(mask_regions(mask, UNKNOWN if label == GOOD else label, header.size))
+            if header
+            else ()
+        )
+
+
+def _warn(
+    frames: Sequence[LabelledFrame],
+    names: Mapping[Path, str],
+    classes: Mapping[Path, str],
+    annotations: Mapping[Path, Annotation],
+    masks: Path | None,
+) -> None:
+    warn_of(
+        [name for picture, name in names.items() if picture not in classes and picture not in annotations],
+        "left out pictures that have no annotation, and are not in good/ or a class folder",
+    )
+    warn_of(
+        [
+            names[p]
+            for p, annotation in annotations.items()
+            if annotation.empty and classes.get(p, GOOD) != GOOD
+        ],
+        "pictures in a defect's folder count as good, since their annotations are empty",
+    )
+    if masks or annotations:
+        cause = f"a missing or all-black mask in {masks}" if masks else "no annotation"
+        unmarked = [frame.name for frame in frames if not frame.good and not frame.regions]
+        warn_of(unmarked, f"defective pictures with {cause} are used without regions")

@@ -1,0 +1,81 @@
+"""Mask PNGs, in MVTec's layout."""
+
+import io
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import PngImagePlugin
+
+from rimsight import limits
+from rimsight.errors import DataError
+from rimsight.inspection.picture_files import pictures_under
+from rimsight.learning.names import class_key
+from rimsight_export.frames.annotations import shapes
+from rimsight_export.frames.annotations.files import read_bytes
+from rimsight_export.frames.annotations.shapes import Size
+from rimsight_export.frames.labelled import TrueRegion
+
+MASK_ENDING = "_mask.png"
+_LARGEST_INDEX = 31  # a mask no brighter than this numbers its regions, and has no soft edges
+# As shares of the brightest pixel: fainter pixels join nothing, and a part that stays faint is a speck.
+_JOINING, _SPECK = 1 / 8, 1 / 4
+
+
+def is_mask_name(path: Path) -> bool:
+    return path.name.lower().endswith(MASK_ENDING)
+
+
+def find_masks(folder: Path, data: Path, pictures: Sequence[Path]) -> dict[Path, Path]:
+    """The mask of each picture that has one."""
+    if not folder.is_dir():
+        raise DataError(f"{folder} is not a folder. Give --masks a folder with a subfolder for each class.")
+    masks = {_place(mask.relative_to(folder)): mask for mask in pictures_under(folder)}
+    found = {}
+    for picture in pictures:
+        for ending in (MASK_ENDING, ".png"):
+            mask = masks.get(_place(picture.with_name(picture.stem + ending).relative_to(data)))
+            if mask and mask.resolve() != picture.resolve():
+                found[picture] = mask
+                break
+    return found
+
+
+def _place(relative: Path) -> tuple[str, ...]:
+    return *map(class_key, relative.parts[:-1]), relative.name.lower()
+
+
+def mask_regions(file: Path, label: str, size: Size) -> Iterator[TrueRegion]:
+    """One for each connected part. Its edge lies at half of its own brightest pixel."""
+    strength = mask_strength(read_bytes(file))
+    height, width = strength.shape
+    if (width, height) != size:
+        raise ValueError(f"it is {width} x {height}, and its picture is {size[0]} x {size[1]}")
+    if strength.max() <= _LARGEST_INDEX:
+        strength = np.minimum(strength, 1)
+    brightest = int(strength.max())
+    _, parts, stats, _ = cv2.connectedComponentsWithStats((strength > _JOINING * brightest).astype(np.uint8))
+    for part, (x, y, width, height, _) in enumerate(stats[1:].tolist(), 1):
+        window = np.s_[y : y + height, x : x + width]
+        own = np.where(parts[window] == part, strength[window], 0)
+        if own.max() >= _SPECK * brightest:
+            yield shapes.bitmap(label, own >= own.max() / 2, (x, y), size)
+
+
+def mask_strength(png: bytes) -> NDArray[Any]:
+    """[height, width], 0 where nothing is marked."""
+    try:
+        image = PngImagePlugin.PngImageFile(io.BytesIO(png))
+        if image.width * image.height > limits.PICTURE_PIXELS:
+            raise ValueError(f"the mask is larger than {limits.PICTURE_PIXELS // 10**6} megapixels")
+        image.load()
+    except (SyntaxError, OSError) as error:
+        raise ValueError("the mask is not a PNG, or is damaged") from error
+    if image.mode.startswith("I") or (image.mode == "L" and not image.has_transparency_data):
+        return np.asarray(image)
+    rgba = np.asarray(image.convert("RGBA"))
+    # Paint on a clear layer may be of any colour, and so may the clear pixels.
+    return rgba[..., 3] if not rgba[..., 3].all() else np.asarray(rgba[..., :3].max(axis=2))
