@@ -1,12 +1,17 @@
 """Reasons not to take an evaluation's figures at face value."""
 
-from rimsight_export.evaluation.summary import Summary
+from rimsight_export.evaluation.summary import PictureFailure, Summary
 
 _ERRORS_NAMED = 10
 
 
 def with_warnings(summary: Summary) -> Summary:
-    warnings = [*_overlap(summary), *_repeats(summary), *_strangers(summary), *_errors(summary)]
+    warnings = [
+        *_overlap(summary),
+        *repeat_warnings(summary.repeats, summary.pictures),
+        *_strangers(summary),
+        *error_warnings(summary.errors, "wrong"),
+    ]
     return summary.model_copy(update={"warnings": warnings})
 
 
@@ -20,11 +25,11 @@ def _overlap(summary: Summary) -> list[str]:
     ]
 
 
-def _repeats(summary: Summary) -> list[str]:
-    if not summary.repeats:
+def repeat_warnings(repeats: int, pictures: int) -> list[str]:
+    if not repeats:
         return []
     return [
-        f"Copies of other pictures make up {summary.repeats:,} of the {summary.pictures:,}. "
+        f"Copies of other pictures make up {repeats:,} of the {pictures:,}. "
         "The bounds count each copy as fresh evidence: remove the copies."
     ]
 
@@ -37,9 +42,7 @@ def _strangers(summary: Summary) -> list[str]:
     ]
 
 
-def _errors(summary: Summary) -> list[str]:
-    named = [
-        f"{failed.picture} counts as wrong: {failed.error}." for failed in summary.errors[:_ERRORS_NAMED]
-    ]
-    others = len(summary.errors) - len(named)
-    return named + [f"{others:,} more could not be inspected, and count as wrong."] * bool(others)
+def error_warnings(errors: list[PictureFailure], counted_as: str) -> list[str]:
+    named = [f"{failed.picture} counts as {counted_as}: {failed.error}." for failed in errors[:_ERRORS_NAMED]]
+    others = len(errors) - len(named)
+    return named + [f"{others:,} more could not be inspected, and count as {counted_as}."] * bool(others)

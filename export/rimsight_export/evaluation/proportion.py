@@ -38,5 +38,9 @@ def share_true(flags: list[bool]) -> Proportion:
     return Proportion.of(sum(flags), len(flags))
 
 
+def share_if_any(flags: list[bool]) -> Proportion | None:
+    return share_true(flags) if flags else None
+
+
 def percent(fraction: float | None) -> str:
     return "n/a" if fraction is None else f"{fraction:.1%}"

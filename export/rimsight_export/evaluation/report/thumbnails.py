@@ -20,6 +20,10 @@ def thumbnail(path: Path, levels: Levels) -> str | None:
     except PictureError:
         return None
     image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE))
+    return jpeg_uri(image)
+
+
+def jpeg_uri(image: Image.Image) -> str:
     buffer = io.BytesIO()
     image.save(buffer, "JPEG", quality=90)
     return data_uri("image/jpeg", buffer.getvalue())

@@ -1,0 +1,65 @@
+"""The acceptance figures, with what was run and the reasons to doubt them."""
+
+from rimsight.inspection.result import ModelIdentity, printable
+from rimsight.inspection.runtime import Provider
+from rimsight.model.manifest import Method, Precision
+from rimsight_export.evaluation.acceptance.figures import Acceptance, acceptance
+from rimsight_export.evaluation.acceptance.trial import Trial
+from rimsight_export.evaluation.caveats import error_warnings, repeat_warnings
+
+
+class AcceptanceSummary(Acceptance):
+    model: ModelIdentity
+    method: Method
+    precision: Precision
+    provider: Provider
+    data: str
+    pictures: int
+    trained_on: list[str]
+    repeats: int
+    warnings: list[str]
+
+
+def summarise_trial(trial: Trial) -> AcceptanceSummary:
+    figures, pictures = acceptance(trial.frames, trial.results), len(trial.frames)
+    digests = {
+        frame.name: digest for frame, digest in zip(trial.frames, trial.digests, strict=True) if digest
+    }
+    trained_on = [name for name, digest in digests.items() if digest in trial.trained_digests]
+    repeats = len(digests) - len(set(digests.values()))
+    return AcceptanceSummary(
+        **dict(figures),
+        model=trial.model,
+        method=trial.method,
+        precision=trial.precision,
+        provider=trial.provider,
+        data=printable(trial.data),
+        pictures=pictures,
+        trained_on=trained_on,
+        repeats=repeats,
+        warnings=[
+            *_trained_on(trained_on, pictures),
+            *repeat_warnings(repeats, pictures),
+            *_not_judged(figures),
+            *error_warnings(figures.errors, "rejected"),
+        ],
+    )
+
+
+def _trained_on(names: list[str], pictures: int) -> list[str]:
+    if not names:
+        return []
+    return [
+        f"The model was trained on {len(names):,} of the {pictures:,} pictures, such as {names[0]}. "
+        "Such pictures flatter the figures: evaluate on others."
+    ]
+
+
+def _not_judged(figures: Acceptance) -> list[str]:
+    count = figures.good.get("not_judged", 0) + figures.defective.get("not_judged", 0)
+    if not count:
+        return []
+    return [
+        f"The model has seen no good parts, so where it found nothing it said not_judged ({count:,}). "
+        "That counts as an escape on a defective part, and as a false reject on a good one."
+    ]

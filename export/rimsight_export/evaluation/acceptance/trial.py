@@ -1,0 +1,69 @@
+"""Running a frame model over labelled frames."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from rimsight.errors import PictureError
+from rimsight.inspection.decoding import load_picture
+from rimsight.inspection.inspector import Inspector
+from rimsight.inspection.result import ModelIdentity, Result
+from rimsight.inspection.runtime import Provider, ProviderChoice
+from rimsight.learning.class_folders import read_class_folders
+from rimsight.learning.extraction import on_all_cores, pixel_digest, samples_of_classes
+from rimsight.model.archive import open_model
+from rimsight.model.manifest import Method, Precision
+from rimsight.model.records import read_record
+from rimsight.model.trained_frames import TrainedFrames
+from rimsight.vision.levels import Levels
+from rimsight_export.frames.annotations.dataset import read_frames
+from rimsight_export.frames.labelled import LabelledFrame
+
+
+@dataclass(frozen=True)
+class Trial:
+    data: Path
+    model: ModelIdentity
+    method: Method
+    precision: Precision
+    provider: Provider
+    levels: Levels
+    trained_digests: frozenset[str]
+    frames: list[LabelledFrame]
+    results: list[Result]
+    digests: list[str | None]  # None for a frame that cannot be read
+
+
+def run_trial(model: Path, data: Path, masks: Path | None, provider: ProviderChoice) -> Trial:
+    frames = read_frames(data, masks) or _defective_frames(data)
+    with open_model(model) as file:
+        inspector = Inspector(file, provider, threads=1)
+        trained = read_record(file, "trained_frames", TrainedFrames)
+    levels = inspector.manifest.levels
+    outcomes = on_all_cores(
+        lambda frame: (inspector.inspect(frame.path), _digest(frame.path, levels)), frames, "Inspecting"
+    )
+    return Trial(
+        data=data,
+        model=inspector.model,
+        method=inspector.manifest.method,
+        precision=inspector.precision,
+        provider=inspector.provider,
+        levels=levels,
+        trained_digests=frozenset(trained.digests),
+        frames=frames,
+        results=[result for result, _ in outcomes],
+        digests=[digest for _, digest in outcomes],
+    )
+
+
+def _defective_frames(data: Path) -> list[LabelledFrame]:
+    """Class folders alone would be crops to `train`, but a frame model is given frames."""
+    samples = samples_of_classes(data, read_class_folders(data))
+    return [LabelledFrame(sample.path, sample.name, sample.label) for sample in samples]
+
+
+def _digest(path: Path, levels: Levels) -> str | None:
+    try:
+        return pixel_digest(load_picture(path, levels).pixels)
+    except PictureError:
+        return None
