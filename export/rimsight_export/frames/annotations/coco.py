@@ -1,14 +1,14 @@
 """COCO: one JSON file for many pictures."""
 
-import json
 from collections import Counter
+from itertools import repeat
 from pathlib import Path
 
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
 from rimsight_export.frames.annotations import shapes
-from rimsight_export.frames.annotations.files import read_bytes
+from rimsight_export.frames.annotations.files import read_json_with
 from rimsight_export.frames.annotations.run_lengths import decode_runs
 from rimsight_export.frames.annotations.shapes import Annotation, Coordinate, Size
 from rimsight_export.frames.labelled import TrueRegion
@@ -51,8 +51,8 @@ class _File(_Entry):
 
 def read_coco(file: Path) -> list[tuple[str, Annotation]]:
     """The `file_name` and annotation of each picture. Empty for JSON of another kind."""
-    content = json.loads(read_bytes(file))
-    if not isinstance(content, dict) or not {"images", "annotations"} <= content.keys():
+    content = read_json_with(file, "images", "annotations")
+    if content is None:
         return []
     parsed = _File.model_validate(content)
     for kind, entries in (("images", parsed.images), ("categories", parsed.categories)):
@@ -69,9 +69,9 @@ def read_coco(file: Path) -> list[tuple[str, Annotation]]:
 
     def annotation(image: _Image) -> Annotation:
         own = objects[image.id]
-        stated = (image.width, image.height) if image.width and image.height else None
+        labels = [shapes.defect_key(names[item.category_id]) for item in own]
         return Annotation(
-            file, lambda size: (_draw(names[o.category_id], o, size) for o in own), not own, stated
+            file, labels, lambda size: map(_draw, labels, own, repeat(size)), (image.width, image.height)
         )
 
     return [(image.file_name, annotation(image)) for image in parsed.images]
@@ -80,7 +80,10 @@ def read_coco(file: Path) -> list[tuple[str, Annotation]]:
 def _draw(label: str, item: _Object, size: Size) -> TrueRegion:
     if isinstance(runs := item.segmentation, _Runs):
         if runs.size[::-1] != size:
-            raise ValueError(f"a mask of image {item.image_id} is {runs.size[1]} x {runs.size[0]}, unlike it")
+            raise ValueError(
+                f"image {item.image_id} is {size[0]} x {size[1]}, and a mask of it "
+                f"is {runs.size[1]} x {runs.size[0]}"
+            )
         return shapes.bitmap(label, decode_runs(runs.counts, *runs.size), (0, 0), size)
     outlines = [points for numbers in runs or () if len(points := shapes.pairs(numbers)) > 2]
     if outlines and not _is_upright_box(outlines):

@@ -7,8 +7,7 @@ from pathlib import Path
 from rimsight import limits
 from rimsight.errors import DataError
 from rimsight.inspection.result import printable
-from rimsight.learning.names import GOOD
-from rimsight.vision.naming import UNKNOWN
+from rimsight.names import GOOD
 from rimsight_export.frames.annotations import layout
 from rimsight_export.frames.annotations.files import blaming
 from rimsight_export.frames.annotations.masks import find_masks, mask_regions
@@ -44,23 +43,23 @@ def _read(data: Path, masks: Path | None) -> list[LabelledFrame] | None:
         return None
     layout.refuse_masks_as_frames(root, pictures)
 
-    budget = _Budget()
-    regions = {picture: _drawn(picture, annotation, budget) for picture, annotation in annotations.items()}
-    classes = layout.folder_classes(root, pictures, {p: {r.label for r in rs} for p, rs in regions.items()})
+    classes = layout.folder_classes(root, pictures, annotations)
     mask_files = find_masks(masks, root, [p for p in classes if p not in annotations]) if masks else {}
-    regions |= {
-        picture: _masked(picture, file, classes[picture], budget) for picture, file in mask_files.items()
-    }
-
     names = {picture: printable(picture.relative_to(root).as_posix()) for picture in pictures}
-    frames = []
+    budget, frames = _Budget(), []
     for picture in pictures:
-        annotation, found = annotations.get(picture), regions.get(picture, ())
-        if classes.get(picture) == GOOD and (found or (annotation and not annotation.empty)):
-            file = annotation.file if annotation else mask_files[picture]
-            raise DataError(f"{picture} is among the good parts, but {file} marks a defect on it. Move one.")
-        if label := _label(classes.get(picture), annotation, found):
-            frames.append(LabelledFrame(data / picture.relative_to(root), names[picture], label, found))
+        label, regions = classes.get(picture), Regions()
+        if annotation := annotations.get(picture):
+            regions = _drawn(picture, annotation, budget)
+            if label == GOOD and annotation.labels:
+                raise _marked_though_good(picture, annotation.file)
+            label = (label or _main_label(annotation, regions)) if annotation.labels else GOOD
+        elif label and (mask := mask_files.get(picture)):
+            regions = _masked(picture, mask, label, budget)
+            if label == GOOD and regions:
+                raise _marked_though_good(picture, mask)
+        if label:
+            frames.append(LabelledFrame(data / picture.relative_to(root), names[picture], label, regions))
     _warn(frames, names, classes, annotations, masks)
     if not frames:
         raise DataError(
@@ -69,13 +68,13 @@ def _read(data: Path, masks: Path | None) -> list[LabelledFrame] | None:
     return frames
 
 
-def _label(folder_class: str | None, annotation: Annotation | None, regions: Regions) -> str | None:
-    if annotation is None:
-        return folder_class
-    if annotation.empty:
-        return GOOD
-    # An unreadable picture has no regions to be named after.
-    return folder_class or (max(regions, key=lambda r: int(r.mask.sum())).label if regions else UNKNOWN)
+def _main_label(annotation: Annotation, regions: Regions) -> str:
+    # A picture that cannot be read has no regions to compare.
+    return max(regions, key=lambda region: int(region.mask.sum())).label if regions else annotation.labels[0]
+
+
+def _marked_though_good(picture: Path, file: Path) -> DataError:
+    return DataError(f"{picture} is among the good parts, but {file} marks a defect on it. Move one of them.")
 
 
 class _Budget:
@@ -103,13 +102,14 @@ def _drawn(picture: Path, annotation: Annotation, budget: _Budget) -> Regions:
     header = read_header(picture)
     if header is None:
         return ()
-    if header.turned and not annotation.empty:
+    if header.turned and annotation.labels:
         raise DataError(
             f"{picture} has an EXIF orientation, so {annotation.file} may have been drawn on a turned view. "
             "Save the picture upright, without that tag."
         )
     stated = annotation.stated_size
-    if stated and stated != header.size and not header.turned:
+    # labelImg states 0 x 0 where it could not read the size.
+    if all(stated) and stated != header.size and not header.turned:
         raise DataError(
             f"{annotation.file} is for a picture of {stated[0]} x {stated[1]}, but {picture} is "
             f"{header.size[0]} x {header.size[1]}. Use the picture that was annotated, or annotate this one."
@@ -121,12 +121,7 @@ def _drawn(picture: Path, annotation: Annotation, budget: _Budget) -> Regions:
 def _masked(picture: Path, mask: Path, label: str, budget: _Budget) -> Regions:
     header = read_header(picture)
     with blaming(mask):
-        # No region can be labelled good: a mark on a good part is refused by the caller.
-        return (
-            budget.take(mask_regions(mask, UNKNOWN if label == GOOD else label, header.size))
-            if header
-            else ()
-        )
+        return budget.take(mask_regions(mask, label, header.size)) if header else ()
 
 
 def _warn(
@@ -144,11 +139,11 @@ def _warn(
         [
             names[p]
             for p, annotation in annotations.items()
-            if annotation.empty and classes.get(p, GOOD) != GOOD
+            if not annotation.labels and classes.get(p, GOOD) != GOOD
         ],
         "pictures in a defect's folder count as good, since their annotations are empty",
     )
     if masks or annotations:
         cause = f"a missing or all-black mask in {masks}" if masks else "no annotation"
-        unmarked = [frame.name for frame in frames if not frame.good and not frame.regions]
+        unmarked = [f.name for f in frames if not f.good and not f.regions and read_header(f.path)]
         warn_of(unmarked, f"defective pictures with {cause} are used without regions")

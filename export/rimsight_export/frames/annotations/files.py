@@ -1,8 +1,10 @@
 """Finding and opening the files that lie around a picture."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 from xml.etree.ElementTree import ParseError
 
 from pydantic import ValidationError
@@ -33,6 +35,16 @@ def read_bytes(file: Path) -> bytes:
     return file.read_bytes()
 
 
+def read_json_with(file: Path, *keys: str) -> dict[str, Any] | None:
+    """None for JSON without these keys, such as a camera's notes."""
+    content = read_bytes(file)
+    try:
+        parsed = json.loads(content)
+    except ValueError as error:
+        raise ValueError(f"it is not valid JSON ({error})") from error
+    return parsed if isinstance(parsed, dict) and set(keys) <= parsed.keys() else None
+
+
 def read_lines(file: Path) -> list[str]:
     try:
         return [line.strip() for line in read_bytes(file).decode("utf-8-sig").splitlines()]
@@ -52,5 +64,5 @@ def blaming(file: Path) -> Iterator[None]:
 def _cause(error: Exception) -> str:
     if isinstance(error, ValidationError):
         first = error.errors()[0]
-        return f"{'.'.join(map(str, first['loc']))}: {first['msg']}"
+        return f"{'.'.join(map(str, first['loc']))}: {first['msg'].removeprefix('Value error, ')}"
     return error.strerror if isinstance(error, OSError) and error.strerror else str(error)

@@ -1,7 +1,6 @@
 """LabelMe: a JSON file for each picture."""
 
 import base64
-import json
 import math
 from pathlib import Path
 from typing import Literal
@@ -9,16 +8,16 @@ from typing import Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 from rimsight_export.frames.annotations import shapes
-from rimsight_export.frames.annotations.files import read_bytes
+from rimsight_export.frames.annotations.files import read_json_with
 from rimsight_export.frames.annotations.masks import mask_strength
-from rimsight_export.frames.annotations.shapes import Annotation, Point, Size
+from rimsight_export.frames.annotations.shapes import Annotation, Label, Point, Size
 from rimsight_export.frames.labelled import TrueRegion
 
 
 class _Shape(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
-    label: str
+    label: Label
     points: list[Point] = Field(min_length=1)
     # Early versions drew only polygons, and gave no type.
     shape_type: Literal["polygon", "rectangle", "circle", "line", "linestrip", "point", "mask"] | None = None
@@ -32,13 +31,16 @@ class _File(BaseModel):
 
 
 def read_labelme(file: Path) -> Annotation | None:
-    """None for JSON of another kind, such as a camera's notes."""
-    content = json.loads(read_bytes(file))
-    if not isinstance(content, dict) or "shapes" not in content:
+    content = read_json_with(file, "shapes")
+    if content is None:
         return None
     parsed = _File.model_validate(content)
-    stated = (parsed.width, parsed.height) if parsed.width and parsed.height else None
-    return Annotation(file, lambda size: (_draw(s, size) for s in parsed.shapes), not parsed.shapes, stated)
+    return Annotation(
+        file,
+        [shape.label for shape in parsed.shapes],
+        lambda size: (_draw(shape, size) for shape in parsed.shapes),
+        (parsed.width, parsed.height),
+    )
 
 
 def _draw(shape: _Shape, size: Size) -> TrueRegion:

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from rimsight.errors import DataError
 from rimsight.inspection.picture_files import pictures_under
-from rimsight.learning.names import GOOD, class_key
+from rimsight.names import GOOD, class_key
 from rimsight_export.frames.annotations.masks import is_mask_name
 from rimsight_export.frames.annotations.search import PICTURE_FOLDERS
+from rimsight_export.frames.annotations.shapes import Annotation
 
 _SPLITS = ("train", "training", "val", "valid", "validation", "test")
 _VOC_MASK_FOLDERS = ("segmentationclass", "segmentationobject")
@@ -40,12 +41,14 @@ def refuse_masks_as_frames(data: Path, pictures: Sequence[Path]) -> None:
             )
 
 
-def folder_classes(data: Path, pictures: Sequence[Path], marked: Mapping[Path, set[str]]) -> dict[Path, str]:
-    """The class of each picture that is in good/ or a class folder. `marked` has each annotation's labels.
+def folder_classes(
+    data: Path, pictures: Sequence[Path], annotations: Mapping[Path, Annotation]
+) -> dict[Path, str]:
+    """The class of each picture that is in good/ or a class folder.
 
     A folder with annotations is a class only if some region bears its name: else it is a batch or a split.
     """
-    labels = set[str]().union(*marked.values())
+    labels = {label for annotation in annotations.values() for label in annotation.labels}
     members = defaultdict(list)
     for picture in pictures:
         if picture.parent != data:
@@ -54,7 +57,7 @@ def folder_classes(data: Path, pictures: Sequence[Path], marked: Mapping[Path, s
     folders: dict[str, str] = {}
     for folder, inside in members.items():
         key = class_key(folder)
-        holds_a_set = key in (*PICTURE_FOLDERS, *_SPLITS) or any(picture in marked for picture in inside)
+        holds_a_set = key in (*PICTURE_FOLDERS, *_SPLITS) or any(picture in annotations for picture in inside)
         if holds_a_set and key not in (GOOD, *labels):
             continue
         if not key:

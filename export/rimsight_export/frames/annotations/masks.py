@@ -13,7 +13,7 @@ from PIL import PngImagePlugin
 from rimsight import limits
 from rimsight.errors import DataError
 from rimsight.inspection.picture_files import pictures_under
-from rimsight.learning.names import class_key
+from rimsight.names import class_key
 from rimsight_export.frames.annotations import shapes
 from rimsight_export.frames.annotations.files import read_bytes
 from rimsight_export.frames.annotations.shapes import Size
@@ -23,6 +23,8 @@ MASK_ENDING = "_mask.png"
 _LARGEST_INDEX = 31  # a mask no brighter than this numbers its regions, and has no soft edges
 # As shares of the brightest pixel: fainter pixels join nothing, and a part that stays faint is a speck.
 _JOINING, _SPECK = 1 / 8, 1 / 4
+# Soft edges also shed bright crumbs: parts of a few pixels, and a small share of the largest part.
+_CRUMB_PIXELS, _CRUMB_SHARE = 10, 1 / 100
 
 
 def is_mask_name(path: Path) -> bool:
@@ -58,10 +60,12 @@ def mask_regions(file: Path, label: str, size: Size) -> Iterator[TrueRegion]:
         strength = np.minimum(strength, 1)
     brightest = int(strength.max())
     _, parts, stats, _ = cv2.connectedComponentsWithStats((strength > _JOINING * brightest).astype(np.uint8))
-    for part, (x, y, width, height, _) in enumerate(stats[1:].tolist(), 1):
+    soft = bool(((strength > 0) & (strength < brightest / 2)).any())
+    least = min(_CRUMB_PIXELS, _CRUMB_SHARE * stats[1:, cv2.CC_STAT_AREA].max()) if soft else 0
+    for part, (x, y, width, height, area) in enumerate(stats[1:].tolist(), 1):
         window = np.s_[y : y + height, x : x + width]
         own = np.where(parts[window] == part, strength[window], 0)
-        if own.max() >= _SPECK * brightest:
+        if own.max() >= _SPECK * brightest and area >= least:
             yield shapes.bitmap(label, own >= own.max() / 2, (x, y), size)
 
 

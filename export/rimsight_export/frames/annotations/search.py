@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PureWindowsPath
 
 from rimsight.errors import DataError
+from rimsight.names import GOOD, class_key
 from rimsight_export.frames.annotations.coco import read_coco
 from rimsight_export.frames.annotations.files import Listings, blaming
 from rimsight_export.frames.annotations.labelme import read_labelme
@@ -55,12 +56,13 @@ def _own_files(data: Path, pictures: Sequence[Path], listings: Listings) -> Iter
 
 
 def _twins(folder: Path, listings: Listings) -> list[Path]:
-    """For images/train, these are labels/train and annotations/train."""
+    """For images/train, these are labels/train and images/train/labels, and the same with annotations."""
     root = next((f for f in (folder, *folder.parents) if f.name.lower() in PICTURE_FOLDERS), None)
+    inner = list(filter(None, map(listings[folder].get, _ANNOTATION_FOLDERS)))
     if root is None:
-        return []
-    twins = filter(None, map(listings[root.parent].get, _ANNOTATION_FOLDERS))
-    return [twin / folder.relative_to(root) for twin in twins]
+        return inner
+    outer = filter(None, map(listings[root.parent].get, _ANNOTATION_FOLDERS))
+    return inner + [twin / folder.relative_to(root) for twin in outer]
 
 
 def _coco_entries(
@@ -88,13 +90,13 @@ def _coco_entries(
 
 
 def _meant(stated: PureWindowsPath, namesakes: list[Path], file: Path) -> Path:
-    """The one whose path ends most like `stated`; then one near the file, or in a split that it names."""
+    """The one whose path ends most like `stated`; then outside good/, near the file, in a split it names."""
 
-    def likeness(picture: Path) -> tuple[int, int, bool]:
+    def likeness(picture: Path) -> tuple[int, bool, int, bool]:
         ending = zip(reversed(stated.parts), reversed(picture.parts), strict=False)
         nearness = sum(picture.is_relative_to(folder) for folder in file.parents)
         named = picture.parent.name.lower() in file.stem.lower().split("_")
-        return sum(a == b.lower() for a, b in ending), nearness, named
+        return sum(a == b.lower() for a, b in ending), class_key(picture.parent.name) != GOOD, nearness, named
 
     best, *others = sorted(namesakes, key=likeness, reverse=True)
     if others and likeness(others[0]) == likeness(best):

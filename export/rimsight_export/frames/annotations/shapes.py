@@ -10,10 +10,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageDraw
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from rimsight import limits
-from rimsight.learning.names import GOOD, class_key
+from rimsight.names import GOOD, class_key
 from rimsight_export.frames.labelled import TrueRegion
 
 STROKE = 5  # the width of a line or a point, in pixels
@@ -28,9 +28,21 @@ class Annotation:
     """What one file says of one picture."""
 
     file: Path
+    labels: Sequence[str]  # the class key of each region
     draw: Callable[[Size], Iterable[TrueRegion]]  # takes the picture's size
-    empty: bool
-    stated_size: Size | None = None
+    stated_size: tuple[int | None, int | None] = (None, None)
+
+
+def defect_key(label: str) -> str:
+    key = class_key(label)
+    if not key:
+        raise ValueError(f"the label {label!r} has no letter or digit")
+    if key == GOOD:
+        raise ValueError(f"a region is labelled {label!r}, but only defects are marked")
+    return key
+
+
+Label = Annotated[str, AfterValidator(defect_key)]
 
 
 def box(label: str, corners: Sequence[Point], size: Size) -> TrueRegion:
@@ -65,17 +77,14 @@ def bitmap(
     label: str, mask: NDArray[np.bool_], origin: tuple[int, int], size: Size, exact: bool = True
 ) -> TrueRegion:
     """The set pixels of a mask whose first pixel lies at `origin`, cut to the picture."""
-    key = class_key(label)
-    if not key:
-        raise ValueError(f"the label {label!r} has no letter or digit")
-    if key == GOOD:
-        raise ValueError(f"a region is labelled {label!r}, but only defects are marked")
     left, top, width, height = _window(origin, np.add(origin, mask.shape[::-1]), size)
     inside = mask[max(top - origin[1], 0) :, max(left - origin[0], 0) :][:height, :width]
     if not inside.any():
         raise ValueError(f"a region of {label!r} covers no pixel of the {size[0]} x {size[1]} picture")
     x, y, width, height = cv2.boundingRect(inside.astype(np.uint8))
-    return TrueRegion(key, (left + x, top + y, width, height), inside[y:, x:][:height, :width].copy(), exact)
+    return TrueRegion(
+        label, (left + x, top + y, width, height), inside[y:, x:][:height, :width].copy(), exact
+    )
 
 
 def pairs(numbers: Sequence[float]) -> list[Point]:

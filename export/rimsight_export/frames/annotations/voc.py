@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from rimsight_export.frames.annotations import shapes
 from rimsight_export.frames.annotations.files import read_bytes
-from rimsight_export.frames.annotations.shapes import Annotation, Coordinate, Size
+from rimsight_export.frames.annotations.shapes import Annotation, Coordinate, Label, Size
 from rimsight_export.frames.labelled import TrueRegion
 
 
@@ -17,7 +17,7 @@ class _Size(BaseModel):
 
 
 class _Object(BaseModel):
-    name: str
+    name: Label
     xmin: Coordinate
     ymin: Coordinate
     xmax: Coordinate
@@ -40,9 +40,12 @@ def read_voc(file: Path) -> Annotation | None:
         if _tag(element) == "object"
     ]
     stated = _Size.model_validate(_texts(root.find("{*}size")))
-    # labelImg writes 0 x 0 where it could not read the size.
-    known = (stated.width, stated.height) if stated.width and stated.height else None
-    return Annotation(file, lambda size: (item.draw(size) for item in objects), not objects, known)
+    return Annotation(
+        file,
+        [item.name for item in objects],
+        lambda size: (item.draw(size) for item in objects),
+        (stated.width, stated.height),
+    )
 
 
 def _tag(element: ElementTree.Element) -> str:

@@ -30,7 +30,9 @@ class YoloReader:
         if names is None and read_bytes(file).translate(None, b"0123456789.e- \t\r\n\xef\xbb\xbf"):
             return None
         rows = [_row(line, number, names) for number, line in enumerate(read_lines(file), 1) if line]
-        return Annotation(file, lambda size: (_draw(*row, size) for row in rows), not rows)
+        return Annotation(
+            file, [label for label, _ in rows], lambda size: (_draw(*row, size) for row in rows)
+        )
 
     def _names_for(self, file: Path) -> dict[int, str] | None:
         for folder in self._folders_above(file):
@@ -78,8 +80,8 @@ def _row(line: str, number: int, names: dict[int, str] | None) -> tuple[str, lis
     if names is None:
         raise ValueError("no classes.txt or data.yaml gives names to its class numbers")
     if index not in names:
-        raise ValueError(f"line {number} has class {index:g}, which the list of names lacks (the first is 0)")
-    return names[int(index)], values
+        raise ValueError(f"line {number} has class {index:g}, which has no name in classes.txt or data.yaml")
+    return shapes.defect_key(names[int(index)]), values
 
 
 def _draw(label: str, values: list[float], size: Size) -> TrueRegion:
