@@ -2,7 +2,7 @@ import cv2
 import numpy as np
 import pytest
 
-from rimsight_export.demo.dataset import write_dataset
+from rimsight_export.demo.dataset import write_dataset, write_hub_dataset
 from rimsight_export.demo.defects import SEEN, render_crop
 
 pytest_plugins = ["tests.support.command"]
@@ -18,7 +18,8 @@ def hubs(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def model_path(hubs):
-    from rimsight_export.training import TrainOptions, train_model
+    from rimsight_export.training import train_model
+    from rimsight_export.training_options import TrainOptions
 
     train_model(TrainOptions(data=hubs / "train", attributes=hubs / "attributes.csv", out=hubs / "hub.rsm"))
     return hubs / "hub.rsm"
@@ -42,3 +43,21 @@ def inspector(model_path):
     from rimsight import Inspector
 
     return Inspector.load(model_path)
+
+
+@pytest.fixture(scope="session")
+def frame_data(tmp_path_factory):
+    """Whole synthetic hubs under train/, their masks under ground_truth/, and attributes.csv."""
+    folder = tmp_path_factory.mktemp("frames")
+    write_hub_dataset(folder, good=50, per_class=8, seed=0)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def frame_model_path(frame_data):
+    from rimsight_export.training import train_model
+    from rimsight_export.training_options import TrainOptions
+
+    out, masks = frame_data / "hub.rsm", frame_data / "ground_truth"
+    train_model(TrainOptions(data=frame_data / "train", masks=masks, out=out, preset="fast", steps=240))
+    return out

@@ -12,10 +12,15 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 if TYPE_CHECKING:
     from rimsight.inspection.inspector import Inspector
     from rimsight.inspection.result import Result
+    from rimsight.inspection.settings import InspectionSettings
 
-__all__ = ["Inspector", "Result", "RimsightError"]
+__all__ = ["InspectionSettings", "Inspector", "Result", "RimsightError"]
 
-_LAZY = {"Inspector": "rimsight.inspection.inspector", "Result": "rimsight.inspection.result"}
+_LAZY = {
+    "InspectionSettings": "rimsight.inspection.settings",
+    "Inspector": "rimsight.inspection.inspector",
+    "Result": "rimsight.inspection.result",
+}
 
 
 def __getattr__(name: str) -> object:

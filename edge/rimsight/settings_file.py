@@ -6,7 +6,7 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, TypeVar, get_args
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, ValidationInfo
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, ValidationError, ValidationInfo
 from pydantic_core import ErrorDetails
 
 from rimsight import limits
@@ -32,6 +32,15 @@ def _beside_the_file(value: object, info: ValidationInfo) -> Path:
 SettingsPath = Annotated[Path, BeforeValidator(_beside_the_file)]
 
 
+def _existing_file(path: Path) -> Path:
+    if not path.is_file():
+        raise ValueError(f"{path} is not a file")
+    return path
+
+
+ExistingFile = Annotated[SettingsPath, AfterValidator(_existing_file)]
+
+
 def read_settings(path: Path, schema: type[Settings]) -> Settings:
     if path.stat().st_size > limits.CONFIG_BYTES:
         raise ConfigError(f"{path} is too large to be a settings file. Give the station's TOML file.")
@@ -50,8 +59,19 @@ def read_settings(path: Path, schema: type[Settings]) -> Settings:
         raise ConfigError("\n  ".join([f"Correct {path}:", *mistakes])) from None
 
 
+def from_options(schema: type[Settings], **options: object) -> Settings:
+    """The same settings, given on the command line."""
+    try:
+        return schema.model_validate(options)
+    except ValidationError as error:
+        mistake = error.errors()[0]
+        raise ConfigError(f"--{str(mistake['loc'][0]).replace('_', '-')}: {reason(mistake)}.") from None
+
+
 def reason(mistake: ErrorDetails) -> str:
     """Why a value was refused. Only a wrong choice is repeated: any other value might be a secret."""
+    if mistake["type"] == "tuple_type":
+        return f"write each as a table, headed [[{'.'.join(map(str, mistake['loc']))}]]"
     if mistake["type"] == "model_type":
         return f"write it as one table, headed [{mistake['loc'][-1]}]"
     message = mistake["msg"].removeprefix("Value error, ").replace("Input should", "should")
@@ -79,14 +99,18 @@ def _explain(mistake: ErrorDetails, keys: list[_Key]) -> str:
     return f"{'.'.join(key)}: {reason(mistake)}."
 
 
+def _place(table: _Key) -> str:
+    if len(table) > 1:
+        return f"under [[{'.'.join(table)}]]"
+    return f"under [{table[0]}]" if table else "at the top, above the first table"
+
+
 def _nearest(key: _Key, keys: list[_Key]) -> str:
-    table, name = key[:-1], key[-1].lower()
+    table, name = tuple(part for part in key[:-1] if not part.isdigit()), key[-1].lower()
     siblings = [known[-1] for known in keys if known[:-1] == table]
     for known in keys:
         if known[-1] == name and known[:-1] != table:
-            return (
-                f"It belongs {f'under [{known[0]}]' if known[:-1] else 'at the top, above the first table'}."
-            )
+            return f"It belongs {_place(known[:-1])}."
     if matches := get_close_matches(name, siblings, n=1):
         return f"Did you mean {matches[0]}?"
     return f"The settings here are {', '.join(siblings)}."

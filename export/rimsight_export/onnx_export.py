@@ -3,7 +3,7 @@
 import logging
 import tempfile
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -32,9 +32,23 @@ def _quietly() -> Iterator[None]:
 
 
 def to_onnx(module: torch.nn.Module, example: torch.Tensor, input_name: str) -> bytes:
+    return to_onnx_any_size(module, {input_name: example}, None)
+
+
+def to_onnx_any_size(
+    module: torch.nn.Module, examples: Mapping[str, torch.Tensor], free_axes: tuple[int, ...] | None
+) -> bytes:
+    """`free_axes` of every input may take any length."""
+    shapes = free_axes and [dict.fromkeys(free_axes, torch.export.Dim.DYNAMIC) for _ in examples]
     with _quietly():
         program = torch.onnx.export(
-            module, (example,), input_names=[input_name], opset_version=OPSET, dynamo=True, verbose=False
+            module,
+            tuple(examples.values()),
+            input_names=list(examples),
+            dynamic_shapes=shapes or None,
+            opset_version=OPSET,
+            dynamo=True,
+            verbose=False,
         )
     assert program is not None
     model = program.model_proto

@@ -22,6 +22,7 @@ from safetensors.torch import save_file
 from rimsight import Inspector
 from rimsight.inspection.picture_files import pictures_under
 from rimsight.inspection.runtime import usable_cores
+from rimsight_export.training_options import TrainOptions
 from tests.benchmarks.timing import interleaved_ms, openvino_int8
 
 
@@ -53,7 +54,7 @@ def resnet101_model(steel, network, scratch):
 
     training.INT8_MAY_COST = 1  # with seeded weights, accuracy is noise
     training.train_model(
-        training.TrainOptions(
+        TrainOptions(
             data=scratch / "few",
             out=scratch / "resnet101.rsm",
             attributes=steel / "attributes.csv",

@@ -27,7 +27,7 @@ from rimsight.learning.attribute_table import AttributeTable, read_attribute_tab
 from rimsight.learning.class_folders import read_class_folders
 from rimsight.learning.discovery import find_groups
 from rimsight.learning.examples import GROUP_TRUST
-from rimsight.learning.extraction import extract, samples_of_classes
+from rimsight.learning.extraction import extract, samples_of_classes, whole_picture
 from rimsight.learning.knowledge import Knowledge
 from rimsight.vision.levels import Levels
 from rimsight_export.describing.attribute_map import fit_attribute_map
@@ -54,7 +54,7 @@ def cached_features(data, cache, preset_name):
         found = {"traits": learn_traits(extractor, draw_sketches(preset.sketches, 0), "int8")}
         for part in ("train", "pool", "test"):
             samples = samples_of_classes(data / "steel" / part, read_class_folders(data / "steel" / part))
-            found[part] = extract(samples, {"int8": extractor}, Levels())["int8"]
+            found[part] = extract(samples, {"int8": extractor}, whole_picture(Levels(), extractor))["int8"]
         cache.mkdir(parents=True, exist_ok=True)
         path.write_bytes(pickle.dumps(found))
     return pickle.loads(path.read_bytes())

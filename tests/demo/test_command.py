@@ -29,8 +29,8 @@ def demo(scratch, *arguments):
                 os.killpg(process.pid, signal.SIGKILL)
 
 
-def test_the_demo_shows_all_nine_types_then_stops_and_cleans_up(tmp_path):
-    with demo(tmp_path, "--seconds", "5") as process:
+def test_the_demo_judges_good_hubs_and_all_nine_types_then_stops_and_cleans_up(tmp_path):
+    with demo(tmp_path, "--seconds", "15", "--steps", "150") as process:
         assert "TRUTH" in process.stdout.readline(), process.stderr.read()
         children = psutil.Process(process.pid).children(recursive=True)
         assert any("run" in child.cmdline() for child in children)
@@ -40,14 +40,19 @@ def test_the_demo_shows_all_nine_types_then_stops_and_cleans_up(tmp_path):
 
     rows = [line.split() for line in output.partition("\n\n")[0].splitlines()]
     assert [int(row[0]) for row in rows] == list(range(1, len(rows) + 1))
-    assert {row[1] for row in rows} == set(DESCRIPTIONS)
-    assert {row[6] for row in rows} == {"fail"}
-    (seen_right, seen), (described_right, described) = (
-        map(int, score) for score in re.findall(r"(\d+) of (\d+) named", output)
+    assert {row[1] for row in rows[:30]} == {"good", *DESCRIPTIONS}
+    assert {row[2] for row in rows} == {"pass", "fail"}
+    assert max(float(row[3]) for row in rows if row[2] == "pass") <= 1
+    assert min(float(row[3]) for row in rows if row[2] == "fail") >= 1
+    (passed, good), (caught, faulty), (seen_named, seen), (described_named, described) = (
+        map(int, share) for share in re.findall(r"(\d+) of (\d+)", output.partition("\n\n")[2])
     )
-    assert seen + described == len(rows)
-    assert seen_right + described_right == sum(row[1] == row[2] for row in rows)
-    assert seen_right >= 0.8 * seen
+    assert good + faulty == len(rows)
+    assert seen + described == caught
+    assert seen_named + described_named == sum(row[1] == row[4] and row[2] == "fail" for row in rows)
+    assert passed >= 0.85 * good
+    assert caught >= 0.75 * faulty
+    assert seen_named >= 0.6 * seen
     assert "synthetic" in output
     assert "Traceback" not in progress
     assert not list(tmp_path.iterdir())

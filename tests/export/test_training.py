@@ -59,8 +59,8 @@ def test_12_bit_pictures_one_of_them_damaged_and_a_costly_int8(rimsight, data, t
 
 
 def test_int8_may_cost_one_point_and_no_more():
-    assert training.choose_precisions(0.97, 0.98) == ("int8", "float")
-    assert training.choose_precisions(0.969, 0.98) == ("float",)
+    assert training.choose_precisions(0.97, 0.98, "") == ("int8", "float")
+    assert training.choose_precisions(0.969, 0.98, "") == ("float",)
 
 
 def test_an_export_that_differs_from_torch_is_refused(tiny):
@@ -123,7 +123,7 @@ def test_a_bad_argument_names_its_cause(rimsight, data, tmp_path, arguments, cau
         (lambda data: shutil.copy(data / "block/block-0.png", data / "scratch"), "in two classes"),
         (
             lambda data: [path.write_bytes(b"") for path in (data / "block").iterdir()],
-            "of 'block' can be read",
+            "of 'block' can be used",
         ),
         (lambda data: [path.unlink() for path in data.rglob("*-[1-9].png")], "too few pictures"),
     ],

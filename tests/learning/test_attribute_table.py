@@ -14,7 +14,7 @@ from rimsight import limits
 from rimsight.errors import TableError
 from rimsight.learning.attribute_table import AttributeTable, read_attribute_table
 from rimsight.learning.marks import mark_value
-from rimsight.learning.names import class_key
+from rimsight.names import class_key
 
 HEADER = "defect,dark_gray,round,rough\n"
 BODY = "oil_pollution,1,0,0.5\nscratch,0,1,1\ndust,0,0,1\n"

@@ -23,7 +23,7 @@ def cloud(labels, count, seed, spread=1.0):
     features = np.repeat(centres, count, axis=0) + 0.5 * rng.standard_normal((len(labels) * count, WIDTH))
     names = np.char.add(f"{seed}-", np.arange(len(features)).astype(str))
     return Examples(
-        features.astype(np.float32), np.repeat(labels, count), names, names, np.ones(len(names), "f")
+        features.astype(np.float32), np.repeat(labels, count), names, names, np.ones(len(names), "f"), names
     )
 
 
@@ -44,7 +44,9 @@ def test_repeated_shots_do_not_make_the_gate_too_tight():
     shots = once[np.repeat(np.arange(len(once)), 4)]
     noise = np.random.default_rng(3).normal(0, 0.03, shots.features.shape).astype(np.float32)
     shots = replace(shots, features=shots.features + noise)
-    folds = assign_folds(shots.features, np.unique(shots.labels, return_inverse=True)[1])
+    folds = assign_folds(
+        shots.features, np.unique(shots.labels, return_inverse=True)[1], np.arange(len(shots))
+    )
     assert (np.ptp(folds.reshape(-1, 4), axis=1) == 0).all()
     fresh = cloud(list("abc"), 200, 1)
     assert np.mean(labels_given(fit_recogniser(shots, None).recogniser, fresh) == fresh.labels) >= 0.93

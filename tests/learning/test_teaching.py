@@ -1,6 +1,7 @@
 import csv
 import json
 import shutil
+from pathlib import Path
 
 import cv2
 import pytest
@@ -145,3 +146,22 @@ def test_teaching_refuses_to_overwrite_its_input(rimsight, model_path, hubs, tmp
     )
     assert finished.status == 2
     assert "never changes its input" in finished.err
+
+
+@pytest.mark.parametrize("spread_by", ["--unlabelled", "--answers"])
+def test_correcting_a_confirmed_picture_corrects_those_that_followed_it(
+    rimsight, teach, model_path, stream, tmp_path, spread_by
+):
+    found = rimsight("discover", model_path, stream, "--out", tmp_path / "found", "--json")
+    picture = Path(json.loads(found.out.splitlines()[0])["picture"])
+    for label in ("typo", "soot"):
+        (tmp_path / label / label).mkdir(parents=True)
+        shutil.copy(picture, tmp_path / label / label)
+    if spread_by == "--answers":
+        lesson = ["--answers", answer(tmp_path / "found", lambda name: "typo" * (name[2:] == picture.name))]
+    else:
+        lesson = ["--examples", tmp_path / "typo", "--unlabelled", stream]
+    assert sum(d.label == "typo" for d in named(teach(*lesson, out="wrong.rsm"), "dust")) >= 10
+    corrected = teach("--examples", tmp_path / "soot", model=tmp_path / "wrong.rsm")
+    assert "typo" not in corrected.engine.recogniser.labels
+    assert sum(d.label == "soot" for d in named(corrected, "dust")) >= 10

@@ -10,7 +10,7 @@ from rimsight_export.paper.method import fit_paper
 
 def fit(world, classes, count=12, unlabelled=None, seed=0, scale=1):
     features, labels = world.draw(classes, count, seed=1)
-    examples = Examples(features * scale, labels, labels, labels, np.ones(len(labels), np.float32))
+    examples = Examples(features * scale, labels, labels, labels, np.ones(len(labels), np.float32), labels)
     return fit_paper(examples, world.table, unlabelled, seed)
 
 
@@ -78,6 +78,6 @@ def test_two_seen_classes_are_enough_at_any_scale(world, count, scale):
 
 def test_a_class_with_no_row_is_refused(world):
     labels = np.array(["a", "good"])
-    examples = Examples(np.eye(2, dtype=np.float32), labels, labels, labels, np.ones(2, np.float32))
+    examples = Examples(np.eye(2, dtype=np.float32), labels, labels, labels, np.ones(2, np.float32), labels)
     with pytest.raises(DataError, match="none for 'good'"):
         fit_paper(examples, world.table, None, 0)

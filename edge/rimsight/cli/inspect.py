@@ -1,5 +1,8 @@
 """`rimsight inspect`."""
 
+import os
+import sys
+from itertools import count
 from pathlib import Path
 from typing import Annotated
 
@@ -10,12 +13,15 @@ from rimsight.errors import DataError
 from rimsight.inspection.picture_files import PICTURE_SUFFIXES, is_clutter, pictures_under
 from rimsight.progress import say
 
+_BROKEN_PIPE = 141
+_OVERLAY = ".overlay.png"
+
 
 def _expand(paths: list[Path]) -> list[Path]:
     pictures: list[Path] = []
     for path in paths:
         if path.is_dir():
-            pictures += pictures_under(path)
+            pictures += (found for found in pictures_under(path) if not found.name.endswith(_OVERLAY))
         elif not path.exists():
             raise DataError(f"{path} does not exist. Give picture files, or folders that hold them.")
         elif not is_clutter(path.name):
@@ -25,25 +31,55 @@ def _expand(paths: list[Path]) -> list[Path]:
     return pictures
 
 
+def _overlay_path(folder: Path, picture: Path, taken: set[Path]) -> Path:
+    """Pictures from different folders may share a name."""
+    names = (f"{picture.stem}{f'-{number}' if number > 1 else ''}{_OVERLAY}" for number in count(1))
+    path = next(folder / name for name in names if folder / name not in taken)
+    taken.add(path)
+    return path
+
+
 def inspect(
     model: ModelArgument,
     paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Pictures, or folders of them.")],
     as_json: JsonOption = False,
+    overlays: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Draw each picture's defects and heat map here.")
+    ] = None,
+    roi: Annotated[Path | None, typer.Option(metavar="PNG", help="Inspect only where this is white.")] = None,
+    ignore: Annotated[Path | None, typer.Option(metavar="PNG", help="Skip where this is white.")] = None,
+    mm_per_pixel: Annotated[float | None, typer.Option(help="Gives each defect an area in mm².")] = None,
     provider: ProviderOption = "auto",
     threads: Annotated[int | None, typer.Option(min=1, max=256, help="CPU threads for the network.")] = None,
 ) -> None:
     """Inspect pictures. Exits with 1 if any result is an error."""
     from rimsight.cli.result_lines import HEADER, table_row
     from rimsight.inspection.inspector import Inspector
+    from rimsight.inspection.overlay import draw_overlay
+    from rimsight.inspection.settings import InspectionSettings
+    from rimsight.settings_file import from_options
 
     pictures = _expand(paths)
-    inspector = Inspector.load(model, provider=provider, threads=threads)
+    settings = from_options(InspectionSettings, roi=roi, ignore=ignore, mm_per_pixel=mm_per_pixel)
+    inspector = Inspector.load(model, provider, threads, settings)
+    if overlays:
+        overlays.mkdir(parents=True, exist_ok=True)
     say(f"{inspector.model.name} v{inspector.model.version}, {inspector.precision} on {inspector.provider}")
-    if not as_json:
-        print(HEADER)
     any_error = False
-    for picture in pictures:
-        result = inspector.inspect(picture)
-        any_error |= result.verdict == "error"
-        print(result.to_json() if as_json else table_row(result), flush=True)
+    drawn: set[Path] = set()
+    try:
+        if not as_json:
+            print(HEADER)
+        for picture in pictures:
+            inspection = inspector.examine(picture)
+            result = inspection.result
+            any_error |= result.verdict == "error"
+            print(result.to_json() if as_json else table_row(result), flush=True)
+            if overlays and inspection.picture:
+                overlay = draw_overlay(inspection.picture, inspection.margin, result)
+                overlay.save(_overlay_path(overlays, picture, drawn), compress_level=1)
+    except BrokenPipeError:
+        # As after `| head`. Status 1 would claim that a result was an error.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise typer.Exit(_BROKEN_PIPE) from None
     raise typer.Exit(int(any_error))

@@ -4,8 +4,9 @@ import logging
 from dataclasses import dataclass
 
 from rimsight.errors import ModelError, ProviderError
+from rimsight.inspection.detector import Detector, FrameNetwork, Thresholds
 from rimsight.inspection.features import FeatureExtractor
-from rimsight.inspection.golden import Golden
+from rimsight.inspection.golden import Golden, Graph
 from rimsight.inspection.runtime import Provider, ProviderChoice, providers_to_try
 from rimsight.model import layout
 from rimsight.model.archive import ModelFile
@@ -23,6 +24,7 @@ class Engine:
     precision: Precision
     features: FeatureExtractor
     recogniser: Recogniser | PrototypeRecogniser
+    detector: Detector | None
 
 
 def start_engine(file: ModelFile, choice: ProviderChoice, threads: int | None) -> Engine:
@@ -42,11 +44,25 @@ def start_engine(file: ModelFile, choice: ProviderChoice, threads: int | None) -
 
 
 def _start(file: ModelFile, provider: Provider, precision: Precision, threads: int | None) -> Engine:
-    graph = file.read(layout.backbone(precision))
-    features = FeatureExtractor(graph, file.manifest.backbone.pooling, provider, threads)
-    if not read_record(file, layout.golden(precision), Golden).reproduced_by(features):
-        raise ModelError(f"The model's {precision} graph fails its golden check on this {provider} device.")
-    if file.manifest.method == "paper":
-        paper = read_record(file, layout.recogniser(precision), PrototypeRecogniser)
-        return Engine(provider, precision, features, paper)
-    return Engine(provider, precision, features, read_record(file, layout.recogniser(precision), Recogniser))
+    def check(graph: Graph, golden: str) -> None:
+        if not read_record(file, golden, Golden).reproduced_by(graph):
+            raise ModelError(
+                f"The model's {precision} graph fails its golden check on this {provider} device."
+            )
+
+    manifest = file.manifest
+    features = FeatureExtractor(
+        file.read(layout.backbone(precision)), manifest.backbone.pooling, provider, threads
+    )
+    check(features, layout.golden(precision))
+    detector = None
+    if manifest.detector is not None:
+        trunk = file.read(layout.detector(precision, "trunk.onnx"))
+        network = FrameNetwork(trunk, file.read(layout.detector(precision, "head.onnx")), provider, threads)
+        check(network, layout.detector(precision, "golden"))
+        thresholds = read_record(file, layout.detector(precision, "thresholds"), Thresholds)
+        detector = Detector(manifest.detector, network, thresholds)
+    stored = layout.recogniser(precision)
+    if manifest.method == "paper":
+        return Engine(provider, precision, features, read_record(file, stored, PrototypeRecogniser), detector)
+    return Engine(provider, precision, features, read_record(file, stored, Recogniser), detector)

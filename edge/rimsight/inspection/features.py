@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from rimsight.errors import ModelError
 from rimsight.inspection.runtime import Provider, open_session
 from rimsight.vision.arrays import Floats, Pixels
 from rimsight.vision.pooling import Pooling, pool
@@ -25,4 +26,7 @@ class FeatureExtractor:
 
     def __call__(self, pixels: Pixels) -> Floats:
         batch = to_square_rgb(pixels, self.side)[np.newaxis]
-        return pool([maps[0] for maps in self._session.run(None, {INPUT: batch})], self._pooling)
+        features = pool([maps[0] for maps in self._session.run(None, {INPUT: batch})], self._pooling)
+        if not np.isfinite(features).all():
+            raise ModelError("The network's output is not finite. Check its weights.")
+        return features

@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment
 
 from rimsight.learning.description_fit import ENOUGH_EXAMPLES
-from rimsight.learning.examples import GROUP_TRUST, MOST_GUESS_TRUST, Examples
+from rimsight.learning.examples import MOST_GUESS_TRUST, Examples
 from rimsight.learning.gallery_fit import class_means, squared_distances
 from rimsight.learning.grouping import appearance, merge_alike, split_into_groups
 from rimsight.vision.arrays import Floats, Indices
 from rimsight.vision.descriptions import LEAST_FIT, Descriptions, match_rows
 from rimsight.vision.embedding import unit
+from rimsight.vision.naming import UNKNOWN
 from rimsight.vision.recogniser import Recogniser, chance
 
 GROUPS_PER_CLASS = 3
@@ -32,8 +33,8 @@ def adapt(recogniser: Recogniser, examples: Examples, unlabelled: Examples) -> E
     """Those of `unlabelled` that belong to a described or thinly known class, with that label."""
     confirmed = examples[examples.confirmed]
     labels, counts = np.unique(confirmed.labels, return_counts=True)
-    well_known = labels[counts >= ENOUGH_EXAMPLES]
-    anchors = confirmed[~np.isin(confirmed.labels, well_known)]
+    well_known = labels[(counts >= ENOUGH_EXAMPLES) & (labels != UNKNOWN)]
+    anchors = confirmed[~np.isin(confirmed.labels, [*well_known, UNKNOWN])]
     novel = unlabelled[~np.isin([recogniser.name(f).label for f in unlabelled.features], well_known)]
     if not len(novel):
         return novel
@@ -49,7 +50,7 @@ def adapt(recogniser: Recogniser, examples: Examples, unlabelled: Examples) -> E
     names, trust = np.full(len(novel), "", object), np.zeros(len(novel), np.float32)
     by_anchor = _anchor_of_each(points, groups, kinds, anchor_points)
     anchored = by_anchor >= 0
-    names[anchored], trust[anchored] = anchors.labels[by_anchor[anchored]], GROUP_TRUST
+    names[anchored], trust[anchored] = anchors.labels[by_anchor[anchored]], MOST_GUESS_TRUST
     open_kinds = [kind for kind in np.unique(kinds[~anchored]) if np.sum(kinds == kind) >= LEAST_KIND]
     if described is not None and open_kinds:
         traits = class_means(described.reader(novel.features), kinds)[open_kinds]

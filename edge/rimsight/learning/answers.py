@@ -15,8 +15,8 @@ from rimsight.inspection.result import printable
 from rimsight.learning.examples import Examples
 from rimsight.learning.extraction import Sample
 from rimsight.learning.marks import mark_value
-from rimsight.learning.names import class_key
 from rimsight.learning.spreadsheet import Row, is_workbook, read_sheets, read_text_splits
+from rimsight.names import class_key
 from rimsight.vision.naming import UNKNOWN
 
 GROUPS_FILE = "groups.json"
@@ -98,7 +98,10 @@ def read_answers(path: Path) -> list[AnsweredGroup]:
     folder = path_within(path.parent, listing.folder)
     return [
         AnsweredGroup(
-            [Sample(path_within(folder, name), name, answers[number].label) for name in group.pictures],
+            [
+                Sample(path_within(folder, name), name, answers[number].label, group.digest)
+                for name in group.pictures
+            ],
             group.digest,
         )
         for number, group in groups.items()

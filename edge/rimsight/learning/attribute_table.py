@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 
 from rimsight.errors import TableError
 from rimsight.learning.marks import LETTER_X, TICKS, mark_value
-from rimsight.learning.names import GOOD, class_key
 from rimsight.learning.spreadsheet import (
     Row,
     column_letters,
@@ -21,6 +20,7 @@ from rimsight.learning.spreadsheet import (
     read_text_splits,
     require_cell_count,
 )
+from rimsight.names import GOOD, class_key
 
 _PREFERRED_SHEET = "attributes"
 _NOTE_HEADINGS = ("note", "notes", "remark", "remarks", "comment", "comments", "description")

@@ -7,7 +7,7 @@ from pathlib import Path
 from rimsight.errors import DataError
 from rimsight.inspection.picture_files import PICTURE_SUFFIXES, is_clutter, is_picture_name, pictures_under
 from rimsight.learning.attribute_table import AttributeTable
-from rimsight.learning.names import GOOD, class_key
+from rimsight.names import GOOD, class_key
 
 _LAYOUT = "Give a folder that holds one subfolder of pictures for each class."
 _LOOSE_PICTURES_NAMED = 5

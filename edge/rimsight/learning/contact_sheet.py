@@ -6,23 +6,22 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from rimsight.inspection.decoding import load_picture
 from rimsight.learning.answers import Group, path_within
-from rimsight.vision.levels import Levels
+from rimsight.learning.extraction import View
 
 _LARGE, _SMALL, _GAP, _TITLE = 200, 97, 6, 36
 _ACROSS = 6
 _ROW = _TITLE + _LARGE + 2 * _GAP
 
 
-def write_contact_sheet(path: Path, folder: Path, groups: Sequence[Group], levels: Levels) -> None:
+def write_contact_sheet(path: Path, folder: Path, groups: Sequence[Group], view: View) -> None:
     sheet = Image.new(
         "RGB", (5 * _GAP + _LARGE + _ACROSS * (_SMALL + _GAP), _ROW * len(groups) + _GAP), "white"
     )
     pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(18)
 
     def paste(name: str, side: int, x: int, y: int) -> None:
-        picture = Image.fromarray(load_picture(path_within(folder, name), levels, side).pixels)
+        picture = Image.fromarray(view(path_within(folder, name)))
         width, height = (max(1, length * side // max(picture.size)) for length in picture.size)
         sheet.paste(picture.resize((width, height)), (x + (side - width) // 2, y + (side - height) // 2))
 

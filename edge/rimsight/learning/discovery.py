@@ -13,7 +13,7 @@ from rimsight.learning.examples import Examples
 from rimsight.learning.extraction import extract, unlabelled_samples
 from rimsight.learning.grouping import appearance, merge_alike, most_typical_first, split_into_groups
 from rimsight.learning.knowledge import without_repeats
-from rimsight.learning.teaching import require_default_method
+from rimsight.learning.reading import require_default_method, view_of
 from rimsight.model.archive import open_model
 from rimsight.progress import say
 from rimsight.vision.naming import UNKNOWN
@@ -36,13 +36,16 @@ def discover_groups(model: Path, folder: Path, out: Path, count: int | None) -> 
         require_default_method(file)
         engine = start_engine(file, "auto", threads=1)
     assert isinstance(engine.recogniser, Recogniser)
-    pictures = extract(samples, {engine.precision: engine.features}, file.manifest.levels)[engine.precision]
+    view = view_of(file, engine.features, engine.detector)
+    pictures = extract(samples, {engine.precision: engine.features}, view)[engine.precision]
     groups = find_groups(engine.recogniser, without_repeats(pictures), count)
     if not groups:
         say(f"All {len(pictures)} pictures are of seen classes, so there is nothing to confirm.")
+        for name in (SHEET_FILE, ANSWERS_FILE, GROUPS_FILE) if (out / GROUPS_FILE).exists() else ():
+            (out / name).unlink(missing_ok=True)
         return groups
     out.mkdir(parents=True, exist_ok=True)
-    write_contact_sheet(out / SHEET_FILE, folder, groups, file.manifest.levels)
+    write_contact_sheet(out / SHEET_FILE, folder, groups, view)
     write_questions(out, folder, groups)
     say(f"Look at {out / SHEET_FILE}, and fill in the label column of {out / ANSWERS_FILE}. Then run:")
     say(f"  rimsight teach {model} --answers {out / ANSWERS_FILE} --out NEW.rsm")

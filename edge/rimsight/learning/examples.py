@@ -11,7 +11,7 @@ from rimsight.vision.arrays import Floats
 Texts = NDArray[np.str_]
 
 GROUP_TRUST = np.float32(0.95)  # in a label that a person gave to another picture of the same group
-MOST_GUESS_TRUST = 0.94  # in a label that came from a row
+MOST_GUESS_TRUST = 0.94  # in a label that the model gave
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,7 @@ class Examples:
     names: Texts  # [n]: each file's path within its data folder
     digests: Texts  # [n]: of the pixels that the network saw
     trust: Floats  # [n]: 1 where a person gave the label, else the chance that it is right
+    groups: Texts  # [n]: shared by views of one part; for a group's member, the confirmed picture's digest
 
     def __len__(self) -> int:
         return len(self.labels)

@@ -1,7 +1,7 @@
 """From picture files to examples, through the same decoding and graphs as on the line."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +25,8 @@ from rimsight.vision.levels import Levels
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 Extractors = Mapping[Precision, FeatureExtractor]
+View = Callable[[Path], Pixels]  # what the recogniser is shown of a file
+Measured = tuple[str, list[Floats]]  # a digest, and features for each precision
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,12 @@ class Sample:
     path: Path
     name: str  # how evidence refers to it
     label: str = ""
+    group: str = ""  # see Examples.groups
+
+
+class NoDefectError(PictureError):
+    def __init__(self) -> None:
+        super().__init__("the model finds no defect in it")
 
 
 def samples_of_classes(root: Path, classes: Mapping[str, Sequence[Path]]) -> list[Sample]:
@@ -73,16 +81,19 @@ def read_each(
         except PictureError as error:
             return error
 
-    readable = []
+    readable, cause = [], None
     for sample, outcome in zip(samples, on_all_cores(attempt, samples, doing), strict=True):
         if isinstance(outcome, PictureError):
-            say(f"Warning: left out {sample.path}: {outcome}.")
+            # Most of an unlabelled stream of whole frames is good parts.
+            if sample.label or not isinstance(outcome, NoDefectError):
+                say(f"Warning: left out {sample.path}: {outcome}.")
+            cause = outcome
         else:
             readable.append((sample, outcome))
     lost = sorted({sample.label for sample in samples} - {sample.label for sample, _ in readable})
     if lost:
         whose = f" of {', '.join(map(repr, lost))}" if any(lost) else ""
-        raise DataError(f"None of the pictures{whose} can be read. Replace them.")
+        raise DataError(f"None of the pictures{whose} can be used: {cause}.")
     return readable
 
 
@@ -91,31 +102,33 @@ def pixel_digest(pixels: Pixels) -> str:
     return hashlib.sha256(np.ascontiguousarray(pixels).data).hexdigest()[:16]
 
 
+def whole_picture(levels: Levels, features: FeatureExtractor) -> View:
+    return lambda path: load_picture(path, levels, features.least_decoded_side).pixels
+
+
 def extract(
-    samples: Sequence[Sample], extractors: Extractors, levels: Levels, doing: str = "Reading pictures"
+    samples: Sequence[Sample], extractors: Extractors, view: View, doing: str = "Reading pictures"
 ) -> dict[Precision, Examples]:
     """The same pictures, in the same order, for each precision."""
-    least_side = next(iter(extractors.values())).least_decoded_side
+    readable = read_each(lambda sample: measure(view(sample.path), extractors), samples, doing)
+    return as_examples(readable, extractors)
 
-    def read(sample: Sample) -> tuple[str, list[Floats]]:
-        pixels = load_picture(sample.path, levels, least_side).pixels
-        return pixel_digest(pixels), [extractor(pixels) for extractor in extractors.values()]
 
-    readable = read_each(read, samples, doing)
+def measure(pixels: Pixels, extractors: Extractors) -> Measured:
+    return pixel_digest(pixels), [extractor(pixels) for extractor in extractors.values()]
+
+
+def as_examples(
+    measured: Sequence[tuple[Sample, Measured]], extractors: Extractors
+) -> dict[Precision, Examples]:
     return {
         precision: Examples(
-            features=_stack(features[index] for _, (_, features) in readable),
-            labels=np.array([sample.label for sample, _ in readable]),
-            names=np.array([sample.name for sample, _ in readable]),
-            digests=np.array([digest for _, (digest, _) in readable]),
-            trust=np.ones(len(readable), np.float32),
+            features=np.stack([features[index] for _, (_, features) in measured]),
+            labels=np.array([sample.label for sample, _ in measured]),
+            names=np.array([sample.name for sample, _ in measured]),
+            digests=np.array([digest for _, (digest, _) in measured]),
+            trust=np.ones(len(measured), np.float32),
+            groups=np.array([sample.group or digest for sample, (digest, _) in measured]),
         )
         for index, precision in enumerate(extractors)
     }
-
-
-def _stack(features: Iterable[Floats]) -> Floats:
-    stacked = np.stack(list(features))
-    if not np.isfinite(stacked).all():
-        raise DataError("The network's output is not finite. Check its weights.")
-    return stacked

@@ -73,10 +73,10 @@ def fit_gallery(features: Floats, classes: Indices) -> Gallery:
     return Gallery(embedding, references, classes, np.ones(len(classes), np.float32))
 
 
-def shot_groups(features: Floats, classes: Indices) -> Indices:
-    """Numbers the examples so that repeated shots of one defect share a number."""
+def shot_groups(features: Floats, classes: Indices, known: Indices) -> Indices:
+    """Numbers the examples so that repeated shots of one defect share a number, as in `known` they do."""
     standard = (features - features.mean(axis=0)) / feature_spread(features)
-    pairs = []
+    pairs = [(np.arange(len(known)), np.unique(known, return_index=True)[1][known])]
     for label in np.unique(classes):
         members = np.flatnonzero(classes == label)
         sample = standard[members[:: len(members) // 500 + 1]]
@@ -89,9 +89,9 @@ def shot_groups(features: Floats, classes: Indices) -> Indices:
     return np.asarray(connected_components(links, directed=False)[1], np.int64)
 
 
-def assign_folds(features: Floats, classes: Indices) -> Indices:
+def assign_folds(features: Floats, classes: Indices, known_groups: Indices) -> Indices:
     """Stratified by class. Repeated shots stay together, or new pictures would seem closer than they are."""
-    groups = shot_groups(features, classes)
+    groups = shot_groups(features, classes, known_groups)
     return np.asarray(np.unique(classes * len(classes) + groups, return_inverse=True)[1] % FOLDS, np.int64)
 
 
@@ -104,9 +104,9 @@ class HeldOut:
     distances: Floats  # [q, class count]
 
 
-def hold_out(features: Floats, classes: Indices, class_count: int) -> HeldOut:
+def hold_out(features: Floats, classes: Indices, class_count: int, known_groups: Indices) -> HeldOut:
     """Leaves out any example whose class would be left with none."""
-    folds = assign_folds(features, classes)
+    folds = assign_folds(features, classes, known_groups)
     rows, distances = [], []
     for fold in np.unique(folds):
         kept = folds != fold

@@ -18,12 +18,22 @@ class Knowledge:
     examples: Examples
     table: MappedTable | None
 
+    @property
+    def labels(self) -> set[str]:
+        return {*self.examples.labels.tolist(), *(self.table.labels if self.table else ())}
+
     def fit(self) -> Fit:
         return fit_recogniser(self.examples, self.table)
 
     def with_examples(self, new: Examples) -> "Knowledge":
-        """A known picture takes its new label, unless only the old one came from a person."""
+        """A known picture takes its new label, unless only the old one came from a person.
+
+        The members of a group follow its confirmed picture.
+        """
+        leaders = dict(zip(new.digests[new.confirmed], new.labels[new.confirmed], strict=True))
         old = self.examples
+        followed = [leaders.get(group, label) for group, label in zip(old.groups, old.labels, strict=True)]
+        old = replace(old, labels=np.array(followed))
         new = new[new.confirmed | ~np.isin(new.digests, old.digests[old.confirmed])]
         return replace(self, examples=old[~np.isin(old.digests, new.digests)] + without_repeats(new))
 
@@ -55,5 +65,9 @@ def check_labels(labels: set[str]) -> None:
         raise DataError(
             f"A class may not be called {UNKNOWN!r}: that is what a defect with no name gets. Rename it."
         )
+    check_class_count(labels)
+
+
+def check_class_count(labels: set[str]) -> None:
     if len(labels) > limits.CLASSES:
         raise DataError(f"There are {len(labels):,} classes, and the limit is {limits.CLASSES:,}.")

@@ -29,7 +29,9 @@ class Fit:
 def fit_recogniser(examples: Examples, table: MappedTable | None) -> Fit:
     labels = tuple(sorted({*examples.labels.tolist(), *(table.labels if table else ())}))
     classes = np.searchsorted(labels, examples.labels)
-    held_out = hold_out(examples.features, classes, len(labels))
+    held_out = hold_out(
+        examples.features, classes, len(labels), np.unique(examples.groups, return_inverse=True)[1]
+    )
     if len(held_out.rows) < _LEAST_HELD_OUT:
         raise DataError(
             f"There are too few pictures to learn how a defect varies. Give some class at least "

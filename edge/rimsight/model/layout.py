@@ -1,5 +1,7 @@
 """Where things lie in a model file. Each precision has its own graph, and heads fitted on that graph."""
 
+from typing import Literal
+
 from rimsight.model.manifest import Precision
 
 
@@ -21,3 +23,10 @@ def recogniser(precision: Precision) -> str:
 
 def knowledge(precision: Precision) -> str:
     return f"{precision}/knowledge"
+
+
+def detector(precision: Precision, part: Literal["trunk.onnx", "head.onnx", "thresholds", "golden"]) -> str:
+    return f"{precision}/detector/{part}"
+
+
+TRAINED_FRAMES = "trained_frames"

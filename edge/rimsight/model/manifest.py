@@ -28,7 +28,7 @@ class Backbone(_Section):
     pooling: Pooling
 
 
-class Detector(_Section):
+class DetectorSettings(_Section):
     scale: float = Field(gt=0, le=4)  # of a frame, before the network sees it
     level: float = Field(gt=0)  # the light level that each frame is brought to
     knows_good: bool  # without good parts there is no `pass`, and no score
@@ -43,6 +43,6 @@ class Manifest(_Section):
     method: Method
     backbone: Backbone
     levels: Levels
-    detector: Detector | None = None  # a model without one names whole pictures
+    detector: DetectorSettings | None = None  # a model without one names whole pictures
     precisions: tuple[Precision, ...] = Field(min_length=1)  # in the order that a CPU tries them
     members: dict[str, MemberDigest] = {}

@@ -1,26 +1,18 @@
 """The settings in station.toml."""
 
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Literal, Self
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from rimsight import limits
-from rimsight.settings_file import SettingsPath, SettingsTable, read_settings
+from rimsight.inspection.settings import InspectionSettings
+from rimsight.settings_file import ExistingFile, SettingsPath, SettingsTable, read_settings
 from rimsight.sources.settings import FolderConfig
 from rimsight.station.topics import topic_safe
 
 _DEFAULT_PORTS = {"mqtt": 1883, "mqtts": 8883}
-
-
-def _existing_file(path: Path) -> Path:
-    if not path.is_file():
-        raise ValueError(f"{path} is not a file")
-    return path
-
-
-ExistingFile = Annotated[SettingsPath, AfterValidator(_existing_file)]
 
 
 class MqttConfig(SettingsTable):
@@ -95,6 +87,7 @@ class StationConfig(SettingsTable):
     workers: int | None = Field(default=None, ge=1, le=64, strict=True)
     threads: int = Field(default=1, ge=1, le=256, strict=True)
     source: FolderConfig
+    inspection: InspectionSettings = InspectionSettings()
     journal: JournalConfig = JournalConfig()
     mqtt: MqttConfig | None = None
 

@@ -33,7 +33,7 @@ def run_station(config: StationConfig, on_result: Callable[[Result], None]) -> b
         load_credentials(config.mqtt)
     with open_database(config.state_dir, alarms) as database:
         journal = Journal(database, config, alarms, on_spooled=wakeup.set)
-        inspector = Inspector.load(config.model, provider=config.provider, threads=config.threads)
+        inspector = Inspector.load(config.model, config.provider, config.threads, config.inspection)
         return _Station(config, inspector, journal, alarms, wakeup).run(on_result)
 
 

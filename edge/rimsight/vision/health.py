@@ -10,7 +10,8 @@ from rimsight.vision.arrays import Pixels
 from rimsight.vision.frames import as_grey, light_level, sampled
 
 _SATURATED = 250
-_COARSE_SIDE = 24
+_COARSE_SIDE = 16
+_ROUNDING = 2.5  # the Laplacian's variance on a blank 8-bit picture
 
 
 @dataclass(frozen=True)
@@ -18,6 +19,7 @@ class Health:
     light: float  # grey levels
     saturated: float  # share of the pixels
     sharpness: float  # the finest detail, as a share of slightly coarser detail
+    coarse_sharpness: float  # the same an octave down, where sensor noise cannot pass for focus
     structure: float  # coarse contrast, as a share of the light
 
 
@@ -27,19 +29,21 @@ def measure_health(working: Pixels) -> Health:
     light = light_level(grey)
     half = cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     quarter = cv2.resize(half, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    coarse = cv2.resize(quarter, (_COARSE_SIDE, _COARSE_SIDE), interpolation=cv2.INTER_AREA)
+    eighth = cv2.resize(quarter, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    fine, middle, broad = (_detail(np.asarray(each)) for each in (half, quarter, eighth))
+    coarse = cv2.resize(eighth, (_COARSE_SIDE, _COARSE_SIDE), interpolation=cv2.INTER_AREA)
     return Health(
         light=light,
         saturated=float(np.mean(sampled(grey) >= _SATURATED)),
-        sharpness=_detail(np.asarray(half)) / _detail(np.asarray(quarter)),
+        sharpness=fine / (middle + 1),
+        coarse_sharpness=middle / (broad + 1),
         structure=float(coarse.std()) / max(light, 1.0),
     )
 
 
 def _detail(grey: Pixels) -> float:
-    """Measured from half size down, where sensor noise no longer passes for focus."""
     curvature = cv2.Laplacian(grey, cv2.CV_16S)
-    return float(cv2.norm(curvature, cv2.NORM_L2) / np.sqrt(grey.size)) + 1e-3
+    return float(np.sqrt(max(cv2.norm(curvature, cv2.NORM_L2SQR) / grey.size - _ROUNDING, 0)))
 
 
 @dataclass(frozen=True)
@@ -48,27 +52,31 @@ class HealthLimits:
     least_light: float
     most_saturated: float
     least_sharpness: float
+    least_coarse_sharpness: float
     least_structure: float
 
     @classmethod
     def around(cls, frames: Sequence[Health], least_side: int) -> "HealthLimits":
         """Well outside all but the oddest training frames, so that ordinary changes of exposure pass."""
-        low, high = (Health(*row) for row in np.quantile([astuple(f) for f in frames], [0.005, 0.995], axis=0).tolist())
+        low, high = (
+            Health(*row) for row in np.quantile([astuple(f) for f in frames], [0.005, 0.995], axis=0).tolist()
+        )
         return cls(
             least_side=round(0.6 * least_side),
             least_light=0.35 * low.light,
             most_saturated=high.saturated + 0.25 * (1 - high.saturated),
             least_sharpness=0.7 * low.sharpness,
+            least_coarse_sharpness=0.7 * low.coarse_sharpness,
             least_structure=0.3 * low.structure,
         )
 
     def complaint(self, frame: Health) -> str | None:
         if frame.light < self.least_light:
-            return f"the frame is black: its light level is {frame.light:.0f}, and {self.least_light:.0f} is needed"
+            return f"the frame is black: its light level is {frame.light:.0f}, below {self.least_light:.0f}"
         if frame.saturated > self.most_saturated:
             return f"the frame is saturated: {frame.saturated:.0%} of it is white"
         if frame.structure < self.least_structure:
             return "the frame shows no part: it is far plainer than any training frame"
-        if frame.sharpness < self.least_sharpness:
-            return f"the frame is blurred: its sharpness is {frame.sharpness:.2f}, and {self.least_sharpness:.2f} is needed"
+        if frame.sharpness < self.least_sharpness or frame.coarse_sharpness < self.least_coarse_sharpness:
+            return "the frame is blurred: it has far less fine detail than any training frame"
         return None

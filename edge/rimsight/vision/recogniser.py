@@ -21,7 +21,10 @@ def chance(weights: Floats, cues: Floats) -> float:
 
 @dataclass(frozen=True)
 class Recogniser:
-    """Rows are consulted only past the gate, so adding a described class changes no `seen` name."""
+    """Rows are consulted only past the gate, so adding a described class changes no `seen` name.
+
+    A frame model with too few real defects has synthetic ones as examples of `unknown`.
+    """
 
     labels: tuple[str, ...]
     attributes: tuple[str, ...]
@@ -43,6 +46,8 @@ class Recogniser:
         first, second = np.argsort(distances, kind="stable")[:2]
         label, row = self.labels[first], rows[first]
         by_example = chance(self.confidence_weights, match_cues(distances[first], distances[second]))
+        if distances[first] <= 1 and label == UNKNOWN:
+            return self._by_description(features, Naming(UNKNOWN, "unknown", by_example))
         if distances[first] <= 1:
             return Naming(
                 label,

@@ -7,6 +7,8 @@ import typer
 
 from rimsight_export.extras import require_extra
 
+DEMO_STEPS = 400
+
 
 def demo(
     seconds: Annotated[
@@ -17,9 +19,12 @@ def demo(
         Path | None,
         typer.Option(metavar="FILE", help="The default backbone's weights, for sites with no internet."),
     ] = None,
+    steps: Annotated[
+        int, typer.Option(min=1, metavar="N", help="Training steps. Fewer are quicker, and less accurate.")
+    ] = DEMO_STEPS,
 ) -> None:
-    """Train on synthetic defects, run a station, and show its results."""
+    """Train on synthetic wheel hubs, run a station, and show its results."""
     require_extra("demo")
     from rimsight_export.demo.tour import run_demo
 
-    run_demo(seconds, weights)
+    run_demo(seconds, weights, steps)

@@ -10,7 +10,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 from PIL import Image
 
-from rimsight.learning.names import GOOD
+from rimsight.names import GOOD
 from rimsight_export.demo.defects import render_crop
 from rimsight_export.demo.descriptions import ATTRIBUTES, DESCRIBED, DESCRIPTIONS, SEEN
 from rimsight_export.demo.hubs import render_hub

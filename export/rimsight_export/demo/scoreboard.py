@@ -2,38 +2,54 @@
 
 from collections import Counter
 
+from rimsight.learning.names import GOOD
+
 from rimsight.inspection.result import Result
 from rimsight_export.demo.descriptions import DESCRIBED, SEEN
 
-HEADER = f"{'SEQ':>5}  {'TRUTH':<14} {'NAMED':<14} {'BASIS':<9} {'CONF':>5} {'MS':>6}  VERDICT  NAME IS"
+_ROW = "{:>5}  {:<14} {:<7} {:>6}  {:<14} {:<9} {:>5} {:>6}  {}"
+HEADER = _ROW.format("SEQ", "TRUTH", "VERDICT", "SCORE", "NAMED", "BASIS", "CONF", "MS", "OUTCOME")
 
 
 class Scoreboard:
     def __init__(self) -> None:
         self._shown: Counter[str] = Counter()
-        self._right: Counter[str] = Counter()
+        self._judged_rightly: Counter[str] = Counter()
+        self._named_rightly: Counter[str] = Counter()
 
     def record(self, truth: str, result: Result) -> str:
-        """Counts the result, and gives its row."""
+        """Counts the result, and gives its row. The name is that of the strongest defect."""
         label, basis, confidence = "-", "-", "-"
         if result.defects:
             first = result.defects[0]
             label, basis, confidence = first.label, first.basis, f"{first.confidence:.2f}"
+        judged_rightly = result.verdict == ("pass" if truth == GOOD else "fail")
         self._shown[truth] += 1
-        self._right[truth] += label == truth
-        outcome = result.error or ("right" if label == truth else "wrong")
-        return (
-            f"{result.seq:>5}  {truth:<14} {label:<14} {basis:<9} {confidence:>5} "
-            f"{result.timing_ms['total']:>6.1f}  {result.verdict:<8} {outcome}"
+        self._judged_rightly[truth] += judged_rightly
+        self._named_rightly[truth] += judged_rightly and label == truth
+        score = "-" if result.score is None else f"{result.score:.2f}"
+        milliseconds = f"{result.timing_ms['total']:.1f}"
+        outcome = result.error or _outcome(truth, label, judged_rightly)
+        return _ROW.format(
+            result.seq, truth, result.verdict, score, label, basis, confidence, milliseconds, outcome
         )
 
     def tally(self) -> str:
+        shown, judged, named = self._shown, self._judged_rightly, self._named_rightly
         return (
-            f"Types learnt from pictures: {self._score(SEEN)}\n"
-            f"Types only described:       {self._score(DESCRIBED)}\n"
+            f"Good hubs passed:           {_share(judged, shown, (GOOD,))}\n"
+            f"Defects caught:             {_share(judged, shown, SEEN + DESCRIBED)}\n"
+            f"Types learnt from pictures: {_share(named, judged, SEEN)} caught were named rightly\n"
+            f"Types only described:       {_share(named, judged, DESCRIBED)} caught were named rightly\n"
             "The pictures are synthetic, so these figures say nothing about real parts."
         )
 
-    def _score(self, labels: tuple[str, ...]) -> str:
-        right, shown = (sum(counts[label] for label in labels) for counts in (self._right, self._shown))
-        return f"{right} of {shown} named rightly"
+
+def _outcome(truth: str, label: str, judged_rightly: bool) -> str:
+    if not judged_rightly:
+        return "false reject" if truth == GOOD else "missed"
+    return "right" if truth in (GOOD, label) else "caught, misnamed"
+
+
+def _share(part: Counter[str], whole: Counter[str], labels: tuple[str, ...]) -> str:
+    return " of ".join(str(sum(counts[label] for label in labels)) for counts in (part, whole))

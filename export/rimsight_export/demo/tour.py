@@ -12,18 +12,17 @@ from tempfile import TemporaryDirectory
 from threading import Event
 from types import FrameType
 
-import numpy as np
-
 from rimsight.inspection.result import Result
 from rimsight.station.config import MqttConfig
 from rimsight.station.subscriber import subscribe
 from rimsight_export.demo.broker import embedded_broker
-from rimsight_export.demo.dataset import render_jpeg, write_dataset
-from rimsight_export.demo.descriptions import DESCRIBED, DESCRIPTIONS, SEEN
+from rimsight_export.demo.camera import camera_frames
+from rimsight_export.demo.dataset import write_hub_dataset
+from rimsight_export.demo.descriptions import DESCRIBED, SEEN
 from rimsight_export.demo.scoreboard import HEADER, Scoreboard
 from rimsight_export.demo.station_process import StationProcess, running_station
 
-_PICTURES_PER_CLASS = 60
+_GOOD_HUBS, _HUBS_PER_TYPE = 120, 16
 _TRAINING_SEED, _LINE_SEED = 0, 1
 _PAUSE_SECONDS = 0.15
 # Long enough for a slow machine to compile the station's kernels.
@@ -31,13 +30,13 @@ _PATIENCE_SECONDS = 120
 _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
-def run_demo(seconds: int | None, weights: Path | None) -> None:
+def run_demo(seconds: int | None, weights: Path | None, steps: int) -> None:
     # Only training is cut short by an exception. Elsewhere one could land in the middle of cleaning up.
     stop = Event()
     with _on_stop_signals(lambda *_: stop.set()), TemporaryDirectory(prefix="rimsight-demo-") as folder:
         try:
             with _on_stop_signals(signal.default_int_handler):
-                model = _train(Path(folder), weights)
+                model = _train(Path(folder), weights, steps)
         except KeyboardInterrupt:
             _say("Stopped before the model was trained.")
             return
@@ -48,25 +47,32 @@ def run_demo(seconds: int | None, weights: Path | None) -> None:
                 _show_results(station, mqtt, seconds or math.inf, stop)
 
 
-def _train(folder: Path, weights: Path | None) -> Path:
-    _say(f"Rendering {_PICTURES_PER_CLASS} synthetic wheel-hub pictures each of {', '.join(SEEN)}.")
-    write_dataset(folder, _PICTURES_PER_CLASS, _TRAINING_SEED)
+def _train(folder: Path, weights: Path | None, steps: int) -> Path:
+    _say(f"Rendering {_GOOD_HUBS} good synthetic hubs, and {_HUBS_PER_TYPE} each of {', '.join(SEEN)}.")
+    write_hub_dataset(folder, _GOOD_HUBS, _HUBS_PER_TYPE, _TRAINING_SEED)
     _say(f"Training. The model gets no picture of {', '.join(DESCRIBED)}: only their attributes.")
     # Otherwise torch leaves a folder of its own among the temporary files.
     os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", str(folder / "torch"))
     # torch takes seconds to import, so say what is going on first.
-    from rimsight_export.training import TrainOptions, train_model
+    from rimsight_export.training import train_model
+    from rimsight_export.training_options import TrainOptions
 
     model = folder / "hub.rsm"
-    train_model(
-        TrainOptions(data=folder / "train", out=model, attributes=folder / "attributes.csv", weights=weights)
+    options = TrainOptions(
+        data=folder / "train",
+        out=model,
+        attributes=folder / "attributes.csv",
+        masks=folder / "ground_truth",
+        weights=weights,
+        steps=steps,
     )
+    train_model(options)
     return model
 
 
 def _show_results(station: StationProcess, mqtt: MqttConfig, seconds: float, stop: Event) -> None:
     """Each result brings on the next part, so none piles up while the station starts."""
-    parts, board = _parts(), Scoreboard()
+    parts, board = camera_frames(_LINE_SEED), Scoreboard()
     truths: dict[str, str] = {}
     end, last_heard = math.inf, time.monotonic()
 
@@ -95,15 +101,6 @@ def _show_results(station: StationProcess, mqtt: MqttConfig, seconds: float, sto
             truths[name] = label
             station.drop(name, picture)
     print(f"\n{board.tally()}")
-
-
-def _parts() -> Iterator[tuple[str, str, bytes]]:
-    """File name, true label and a fresh picture. Each round shows every type once."""
-    rng, number = np.random.default_rng(_LINE_SEED), 0
-    while True:
-        for label in map(str, rng.permutation(list(DESCRIPTIONS))):
-            number += 1
-            yield f"part-{number:06d}.jpg", label, render_jpeg(label, rng)
 
 
 @contextmanager

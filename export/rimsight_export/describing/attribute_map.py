@@ -18,6 +18,7 @@ from rimsight_export.describing.vocabulary import meanings
 READER_RIDGE = 0.3
 WORD_WEIGHT = 0.45  # how far a column moves its trait: the reader's output is shrunk on real pictures
 MAP_RIDGE = 3.0
+_USUAL_MARK = 0.35  # the share of defects that have any one trait, where no seen class tells
 _OPSET, _IR_VERSION = 18, 10
 
 
@@ -37,13 +38,16 @@ def fit_trait_weights(sketch_features: Floats, sketch_traits: Floats) -> Floats:
 
 
 def fit_attribute_map(trait_weights: Floats, examples: Examples, table: AttributeTable) -> AttributeMap:
-    seen_labels, classes = np.unique(examples.labels, return_inverse=True)
-    seen = np.array([table.classes.index(label) for label in seen_labels])
+    labels, classes = np.unique(examples.labels, return_inverse=True)
     means = class_means(examples.features @ trait_weights.T, classes)
     reader = TraitReader(trait_weights, -means.mean(axis=0))
-    means += reader.offset
+    has_row = np.isin(labels, table.classes)
+    seen = np.array([table.classes.index(label) for label in labels[has_row]], np.int64)
+    means = means[has_row] + reader.offset
     prior = WORD_WEIGHT * meanings(table.attributes)
-    directions, bias = _linear_map(table.rows[seen], means, prior)
+    directions, bias = prior, -_USUAL_MARK * prior.sum(axis=0)
+    if len(seen):
+        directions, bias = _linear_map(table.rows[seen], means, prior)
     folds = np.arange(len(seen)) % (2 if len(seen) < 12 else 3)
     held_out = {}
     for fold in np.unique(folds) if len(seen) > 1 else ():

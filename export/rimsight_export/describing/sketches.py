@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from rimsight.vision.arrays import Floats, Pixels
 from rimsight_export.describing.vocabulary import TRAITS
+from rimsight_export.randomness import between, noise
 
 SIDE = 128
 _SHAPES = ("line", "streak", "blob", "granular")
@@ -54,22 +55,9 @@ def _choose_traits(rng: Generator) -> set[str]:
     }
 
 
-def _between(rng: Generator, low: float, high: float) -> float:
-    """Log-uniform."""
-    return low * math.exp(rng.random() * math.log(high / low))
-
-
-def _noise(rng: Generator, width: float, height: float | None = None) -> Floats:
-    """Unit noise whose grains are about width x height pixels."""
-    cells = rng.standard_normal(
-        (max(2, int(SIDE / (height or width))), max(2, int(SIDE / width))), np.float32
-    )
-    return np.asarray(cv2.resize(cells, (SIDE, SIDE), interpolation=cv2.INTER_CUBIC))
-
-
 def _draw(traits: set[str], rng: Generator) -> Pixels:
-    grain = _between(rng, 7, 28) if "rough" in traits else _between(rng, 0.7, 5)
-    contrast = _between(rng, 8, 24) + grain if "faint" in traits else _between(rng, 35, 100) + 1.8 * grain
+    grain = between(rng, 7, 28) if "rough" in traits else between(rng, 0.7, 5)
+    contrast = between(rng, 8, 24) + grain if "faint" in traits else between(rng, 35, 100) + 1.8 * grain
     marks = contrast * _marks(traits, rng)
     shading = _lit_from_one_side(marks, rng) if "relief" in traits else marks
     picture = (_ground(grain, rng) + shading)[..., np.newaxis]
@@ -86,16 +74,18 @@ def _draw(traits: set[str], rng: Generator) -> Pixels:
 
 
 def _ground(grain: float, rng: Generator) -> Floats:
-    texture = _noise(rng, _between(rng, 1, 2.2)) + rng.uniform(0, 0.6) * _noise(rng, _between(rng, 3, 8))
-    ground = rng.uniform(70, 190) + _between(rng, 1, 22) * _noise(rng, 64) + grain * texture
+    texture = noise(rng, SIDE, between(rng, 1, 2.2)) + rng.uniform(0, 0.6) * noise(
+        rng, SIDE, between(rng, 3, 8)
+    )
+    ground = rng.uniform(70, 190) + between(rng, 1, 22) * noise(rng, SIDE, 64) + grain * texture
     if rng.random() < 0.5:
-        machining = _between(rng, 0.5, 3) * grain**0.6 * _noise(rng, _between(rng, 3, 16), 64)
+        machining = between(rng, 0.5, 3) * grain**0.6 * noise(rng, SIDE, between(rng, 3, 16), 64)
         ground += machining if rng.random() < 0.5 else machining.T
     return np.asarray(ground, np.float32)
 
 
 def _lit_from_one_side(heights: Floats, rng: Generator) -> Floats:
-    down, across = np.gradient(cv2.GaussianBlur(heights, (0, 0), _between(rng, 1, 3)))
+    down, across = np.gradient(cv2.GaussianBlur(heights, (0, 0), between(rng, 1, 3)))
     light = rng.uniform(0, 2 * math.pi)
     slope = math.cos(light) * down + math.sin(light) * across
     return np.asarray(slope * np.abs(heights).max() / (np.abs(slope).max() + 1e-6), np.float32)
@@ -108,7 +98,7 @@ def _marks(traits: set[str], rng: Generator) -> Floats:
     grainy = "granular" in shapes and len(shapes) > 1
     count = int(rng.integers(1, 4))
     if dense:
-        count = int(_between(rng, 6, 16) if large else _between(rng, 25, 160))
+        count = int(between(rng, 6, 16) if large else between(rng, 25, 160))
         count = count if "widespread" in traits else max(5, count // 3)
     direction = 90 if "vertical" in traits else 0 if "horizontal" in traits else None
     signs = [sign for sign, tone in ((1, "bright"), (-1, "dark")) if tone in traits] or [1]
@@ -126,16 +116,16 @@ def _marks(traits: set[str], rng: Generator) -> Floats:
             rng,
         )
     if grainy:
-        canvas *= np.clip(0.6 + 0.8 * _noise(rng, _between(rng, 2, 4)), 0, 1.3)
+        canvas *= np.clip(0.6 + 0.8 * noise(rng, SIDE, between(rng, 2, 4)), 0, 1.3)
     if irregular and shapes != ["line"]:
         canvas = _warped(canvas, 0.35 if large else 0.18, rng)
-    softness = _between(rng, 1.2, 3) if large and "line" not in shapes else 0.9
+    softness = between(rng, 1.2, 3) if large and "line" not in shapes else 0.9
     return np.asarray(cv2.GaussianBlur(canvas, (0, 0), 0.55 if "sharp" in traits else softness))
 
 
 def _warped(canvas: Floats, strength: float, rng: Generator) -> Floats:
-    wave = _between(rng, 6, 14)
-    across, down = (grid + strength * wave * _noise(rng, wave) for grid in (_COLUMNS, _ROWS))
+    wave = between(rng, 6, 14)
+    across, down = (grid + strength * wave * noise(rng, SIDE, wave) for grid in (_COLUMNS, _ROWS))
     return np.asarray(cv2.remap(canvas, across, down, cv2.INTER_LINEAR))
 
 
@@ -150,24 +140,24 @@ def _draw_mark(
 ) -> None:
     large, dense, irregular = ("large" in traits, "dense" in traits, "irregular" in traits)
     if shape == "line":
-        length = _between(rng, *((70, 200) if large else (10, 25) if dense else (20, 60)))
+        length = between(rng, *((70, 200) if large else (10, 25) if dense else (20, 60)))
         headings = math.radians(degrees) + np.cumsum(rng.normal(0, 0.45 if irregular else 0.015, 8))
         path = np.cumsum(np.column_stack([np.cos(headings), np.sin(headings)]), axis=0) * length / 8
         points = (path - path.mean(axis=0) + centre).astype(np.int32)
         cv2.polylines(canvas, [points], False, tone, int(rng.integers(1, 4)) if large else 1)
         return
     if shape == "granular" and (large or not dense):
-        radius = _between(rng, 12, 25) if large else _between(rng, 4, 9)
+        radius = between(rng, 12, 25) if large else between(rng, 4, 9)
         for x, y in rng.normal(centre, 0.6 * radius, (int(1.5 * radius), 2)):
             cv2.circle(canvas, (int(x), int(y)), int(rng.integers(1, 3)), tone, cv2.FILLED)
         return
     if shape == "streak":
-        length = _between(rng, 50, 140) if large else _between(rng, 10, 40)
-        width = max(2.6, length / _between(rng, 4, 10))
+        length = between(rng, 50, 140) if large else between(rng, 10, 40)
+        width = max(2.6, length / between(rng, 4, 10))
     elif shape == "blob":
-        length = (_between(rng, 28, 80) if large else _between(rng, 8, 22)) * (0.55 if dense else 1)
-        width = length / _between(rng, 1, 1.9 if irregular else 1.25)
+        length = (between(rng, 28, 80) if large else between(rng, 8, 22)) * (0.55 if dense else 1)
+        width = length / between(rng, 1, 1.9 if irregular else 1.25)
     else:
-        length = _between(rng, 1.6, 5)
-        width = length / _between(rng, 1, 1.8)
+        length = between(rng, 1.6, 5)
+        width = length / between(rng, 1, 1.8)
     cv2.ellipse(canvas, (centre.tolist(), (length, width), degrees), tone, cv2.FILLED)

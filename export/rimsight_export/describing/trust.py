@@ -9,6 +9,7 @@ from rimsight.learning.description_fit import MappedTable, play_described
 from rimsight.learning.examples import Examples
 from rimsight.learning.gallery_fit import fit_gallery
 from rimsight.vision.descriptions import LEAST_FIT
+from rimsight.vision.naming import UNKNOWN
 from rimsight.vision.recogniser import Recogniser
 from rimsight_export.describing.vocabulary import traits_of
 
@@ -20,6 +21,7 @@ _MOST_PAIRS = 8
 
 def trust_notes(recogniser: Recogniser, examples: Examples, table: MappedTable) -> list[str]:
     described = [label for label in table.labels if label not in examples.labels]
+    examples = examples[examples.labels != UNKNOWN]
     notes = [f"Described classes: {', '.join(described) or 'none'}."]
     if unread := [name for name in table.attributes if not traits_of(name)]:
         notes.append(
@@ -33,7 +35,7 @@ def trust_notes(recogniser: Recogniser, examples: Examples, table: MappedTable) 
             f"{np.mean(list(rates.values())):.0%} of the time: from {rates[worst]:.0%} ({worst}) to "
             f"{rates[best]:.0%} ({best}). Expect about that of a described class."
         )
-    for risk, first, second in alike_rows(examples, table, described)[:_MOST_PAIRS]:
+    for risk, first, second in alike_rows(examples, table, described)[:_MOST_PAIRS] if len(examples) else ():
         notes.append(
             f"Warning: the rows of {first} and {second} are too alike to tell apart "
             f"(about {risk:.0%} mixed up). Add a column that separates them, or pictures."

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from rimsight.errors import PictureError
 from rimsight.inspection.decoding import load_picture
 from rimsight.inspection.inspector import Inspector
@@ -69,8 +67,6 @@ def collect_answers(model: Path, data: Path, provider: ProviderChoice) -> Answer
         except PictureError as refusal:
             return Failure(sample, printable(str(refusal)))
         features = engine.features(picture.pixels)
-        if not np.isfinite(features).all():
-            return Failure(sample, "the network's output is not finite")
         expected = sample.label if sample.label in bases else UNKNOWN
         naming = engine.recogniser.name(features)
         return Answer(sample, naming, expected, features, pixel_digest(picture.pixels))

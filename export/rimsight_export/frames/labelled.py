@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from rimsight.learning.names import GOOD
+from rimsight.names import GOOD
 
 
 @dataclass(frozen=True)

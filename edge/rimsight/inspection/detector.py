@@ -1,0 +1,109 @@
+"""The detector: from a frame to a heat map, and from that to regions."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from rimsight import limits
+from rimsight.errors import ModelError, PictureError
+from rimsight.inspection.decoding import Picture
+from rimsight.inspection.features import INPUT
+from rimsight.inspection.golden import Graph
+from rimsight.inspection.runtime import Provider, open_session
+from rimsight.model.manifest import DetectorSettings
+from rimsight.vision.arrays import Floats, Pixels
+from rimsight.vision.frames import CELL, GRID, as_rgb, evenly_exposed, to_working_size, working_size
+from rimsight.vision.health import measure_health
+from rimsight.vision.regions import Box, Region, crop_around, find_regions
+from rimsight.vision.tiling import tiles_over
+
+HEAD_INPUTS = ("fine", "middle", "coarse")
+COLD = -30.0  # the heat of what is not inspected
+_CROP_SIDE = 44  # pixels at the detector's scale: the least that the recogniser is shown
+_NOVELTY_SLOPE = 12.0  # logits for each doubling of the limit
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    logit: float  # a frame whose heat reaches this is rejected
+    novelty: float  # and so is one with a spot this far from every good surface
+
+    def score(self, heat: float) -> float:
+        """Positive, and 1 at the threshold."""
+        return float(np.exp((heat - self.logit) / 4))
+
+
+class FrameNetwork:
+    """The trunk and the head. Both take a frame of any size that is a multiple of GRID."""
+
+    def __init__(
+        self, trunk: bytes, head: bytes, provider: Provider = "cpu", threads: int | None = None
+    ) -> None:
+        self._trunk = open_session(trunk, provider, threads)
+        self._head = open_session(head, provider, threads)
+
+    def __call__(self, pixels: Pixels) -> Floats:
+        """[2, height / CELL, width / CELL]: a defect's logit, and the distance from good surfaces."""
+        maps = self._trunk.run(None, {INPUT: as_rgb(pixels)[np.newaxis]})
+        logits, novelty = self._head.run(None, dict(zip(HEAD_INPUTS, maps, strict=True)))
+        spread = cv2.resize(
+            novelty[0, 0], None, fx=GRID // CELL, fy=GRID // CELL, interpolation=cv2.INTER_LINEAR
+        )
+        return np.stack([logits[0, 0], spread])
+
+
+def tiled(network: Graph, pixels: Pixels, wanted: NDArray[np.bool_] | None = None) -> Floats:
+    """A network's maps of a whole frame, in bounded memory. Cells that are not `wanted` are COLD."""
+    shape = pixels.shape[0] // CELL, pixels.shape[1] // CELL
+    maps = np.full((2, *shape), COLD, np.float32)
+    for tile in tiles_over(np.ones(shape, bool) if wanted is None else wanted):
+        maps[:, *tile.cells] = network(pixels[tile.pixels])[:, *tile.own_cells]
+    if not np.isfinite(maps).all():
+        raise ModelError("The network's output is not finite. Check its weights.")
+    if wanted is not None:
+        maps[:, ~wanted] = COLD
+    return maps
+
+
+@dataclass(frozen=True)
+class Detection:
+    heat: Floats
+    regions: list[Region]  # strongest first
+    count: int  # which exceeds len(regions) past the limit
+
+
+@dataclass(frozen=True)
+class Detector:
+    settings: DetectorSettings
+    network: FrameNetwork
+    thresholds: Thresholds
+
+    def heat_shape(self, width: int, height: int) -> tuple[int, int]:
+        across, down = working_size(width, height, self.settings.scale)
+        return down // CELL, across // CELL
+
+    def detect(self, picture: Picture, wanted: NDArray[np.bool_] | None = None) -> Detection:
+        """Raises PictureError for a frame that cannot be judged."""
+        size, health = (picture.width, picture.height), self.settings.health
+        if min(size) < health.least_side:
+            raise PictureError(
+                f"the frame is too small for this model: {size[0]} x {size[1]}, "
+                f"and a side needs {health.least_side} pixels"
+            )
+        working = to_working_size(picture.pixels, working_size(*size, self.settings.scale))
+        if complaint := health.complaint(measure_health(working)):
+            raise PictureError(complaint)
+        heat = self.heat(tiled(self.network, evenly_exposed(working, self.settings.level), wanted))
+        return Detection(heat, *find_regions(heat, self.thresholds.logit, size, limits.DEFECTS))
+
+    def heat(self, maps: Floats) -> Floats:
+        """The logits, raised wherever the frame is unlike any good part: the head can miss a new type."""
+        logits, novelty = maps
+        excess = novelty / self.thresholds.novelty - 1
+        raised = np.maximum(logits, self.thresholds.logit + _NOVELTY_SLOPE * excess)
+        return np.asarray(np.where(excess > 0, raised, logits), np.float32)
+
+    def crop(self, picture: Picture, box: Box) -> Pixels:
+        return crop_around(picture.pixels, box, _CROP_SIDE / self.settings.scale)

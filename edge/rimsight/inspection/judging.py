@@ -1,0 +1,84 @@
+"""Applying a camera's settings to a frame model."""
+
+from collections.abc import Sequence
+from difflib import get_close_matches
+from pathlib import Path
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from rimsight.errors import ConfigError, PictureError
+from rimsight.inspection.decoding import Picture, load_samples
+from rimsight.inspection.detector import Detector
+from rimsight.inspection.result import Defect
+from rimsight.inspection.settings import InspectionSettings, Rule
+from rimsight.names import class_key
+from rimsight.vision.naming import UNKNOWN
+
+
+class Area:
+    """The part of the frame that is inspected."""
+
+    def __init__(self, settings: InspectionSettings, detector: Detector) -> None:
+        masks = [
+            (path, _white(path) == keep)
+            for path, keep in ((settings.roi, True), (settings.ignore, False))
+            if path
+        ]
+        self._cells: NDArray[np.bool_] | None = None
+        if not masks:
+            return
+        names = " and ".join(str(path) for path, _ in masks)
+        if len({mask.shape for _, mask in masks}) > 1:
+            raise ConfigError(f"{names} differ in size. Make both the size of the camera's frames.")
+        inspected = np.logical_and.reduce([mask for _, mask in masks])
+        self._size = inspected.shape[::-1]
+        cells = cv2.resize(
+            inspected * np.uint8(255), detector.heat_shape(*self._size)[::-1], interpolation=cv2.INTER_AREA
+        )
+        self._cells = cells > 0
+        if not self._cells.any():
+            raise ConfigError(
+                f"With {names}, nothing is left to inspect. White marks the area that a mask names."
+            )
+
+    def cells(self, picture: Picture) -> NDArray[np.bool_] | None:
+        if self._cells is not None and (picture.width, picture.height) != self._size:
+            raise PictureError(
+                f"the frame is {picture.width} x {picture.height}, "
+                f"but its mask is {self._size[0]} x {self._size[1]}"
+            )
+        return self._cells
+
+
+def _white(path: Path) -> NDArray[np.bool_]:
+    """Brighter than half its own brightest, so that 0/1 and 0/255 masks read alike."""
+    try:
+        levels = np.atleast_3d(load_samples(path)[0]).max(axis=2)
+    except PictureError as error:
+        raise ConfigError(f"The mask {path} cannot be used: {error}.") from error
+    return np.asarray(levels > levels.max() / 2)
+
+
+def rules_by_label(rules: Sequence[Rule], labels: Sequence[str]) -> dict[str, Rule]:
+    by_label: dict[str, Rule] = {}
+    for rule in rules:
+        key = class_key(rule.label)
+        if key not in labels or key == UNKNOWN:
+            nearest = "".join(
+                f" Did you mean {name}?" for name in get_close_matches(key, labels, n=1, cutoff=0)
+            )
+            raise ConfigError(f"A rule names {rule.label!r}, which is not a class of this model.{nearest}")
+        if by_label.setdefault(key, rule) is not rule:
+            raise ConfigError(f"There are two rules for {key}. Keep one.")
+    return by_label
+
+
+def with_waivers(defects: Sequence[Defect], rules: dict[str, Rule]) -> tuple[Defect, ...]:
+    judged = list(defects)
+    for label, rule in rules.items():
+        rows = [row for row, defect in enumerate(defects) if defect.label == label]
+        for row, waived in zip(rows, rule.waives([defects[row] for row in rows]), strict=True):
+            judged[row] = defects[row].model_copy(update={"waived": waived})
+    return tuple(judged)

@@ -1,0 +1,54 @@
+"""Reading pictures with a model's own graphs, to teach it."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from rimsight.errors import ModelError
+from rimsight.inspection.decoding import load_picture
+from rimsight.inspection.detector import Detector
+from rimsight.inspection.engine import start_engine
+from rimsight.inspection.features import FeatureExtractor
+from rimsight.learning.examples import Examples
+from rimsight.learning.extraction import NoDefectError, Sample, View, extract, whole_picture
+from rimsight.model import layout
+from rimsight.model.archive import ModelFile
+from rimsight.model.manifest import Precision
+from rimsight.vision.arrays import Pixels
+from rimsight.vision.levels import Levels
+
+Reader = Callable[[list[Sample]], dict[Precision, Examples]]
+
+
+def require_default_method(file: ModelFile) -> None:
+    if file.manifest.method != "default":
+        raise ModelError("A model from --method paper cannot be taught. Train one with the default method.")
+
+
+def strongest_defect(detector: Detector, levels: Levels) -> View:
+    def view(path: Path) -> Pixels:
+        picture = load_picture(path, levels)
+        regions = detector.detect(picture).regions
+        if not regions:
+            raise NoDefectError
+        return detector.crop(picture, regions[0].box)
+
+    return view
+
+
+def view_of(file: ModelFile, features: FeatureExtractor, detector: Detector | None) -> View:
+    """What a picture shows the recogniser: all of a crop, or the strongest defect of a whole frame."""
+    levels = file.manifest.levels
+    return strongest_defect(detector, levels) if detector else whole_picture(levels, features)
+
+
+def reader_of(file: ModelFile) -> Reader:
+    pooling = file.manifest.backbone.pooling
+    extractors = {
+        precision: FeatureExtractor(file.read(layout.backbone(precision)), pooling, threads=1)
+        for precision in file.manifest.precisions
+    }
+    detector = start_engine(file, "auto", threads=1).detector if file.manifest.detector else None
+    return partial(
+        extract, extractors=extractors, view=view_of(file, next(iter(extractors.values())), detector)
+    )

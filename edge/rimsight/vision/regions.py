@@ -1,0 +1,82 @@
+"""From a heat map to defects' regions."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from rimsight.vision.arrays import Floats, Pixels
+from rimsight.vision.frames import CELL
+
+Box = tuple[int, int, int, int]  # x, y, width, height
+
+_JOIN = np.ones((3, 3), np.uint8)  # parts that lie this close, in cells, are one defect
+_OUTLINE_TOLERANCE = 0.006  # of the outline's length
+_CONTEXT = 1.5  # a crop's side, as a multiple of the region's longer one
+
+
+@dataclass(frozen=True)
+class Region:
+    """In the frame's own pixels."""
+
+    box: Box
+    outline: tuple[tuple[int, int], ...]
+    area: int
+    peak: float
+
+
+def find_regions(
+    heat: Floats, threshold: float, size: tuple[int, int], most: int
+) -> tuple[list[Region], int]:
+    """The strongest `most` regions whose peak reaches the threshold, and how many there are in all.
+
+    `heat` holds logits, and `size` is the frame's width and height. A region spreads from its peak to where
+    a defect is no longer more likely than not.
+    """
+    seeds = heat >= threshold
+    if not seeds.any():
+        return [], 0
+    edge = min(0.0, threshold - 1)
+    joined = cv2.dilate((heat > edge).astype(np.uint8), _JOIN)
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(joined)
+    peaks = np.full(count, -np.inf)
+    np.maximum.at(peaks, labels[seeds].astype(np.int64), heat[seeds])
+    found = np.argsort(-peaks, kind="stable")[: np.isfinite(peaks).sum()]
+    stretch = np.array(size) / (CELL * np.array(heat.shape[::-1]))
+    regions = []
+    for label in found[:most]:
+        x, y, width, height = stats[label, :4]
+        window = np.s_[y : y + height, x : x + width]
+        # Clipped, so that a steep peak and its steep ground meet halfway between their cells.
+        own = np.where(labels[window] == label, np.clip(heat[window] - edge, -3, 3), np.float32(-3))
+        regions.append(_traced(own, CELL * np.array([x, y]), stretch, size, float(peaks[label])))
+    return regions, len(found)
+
+
+def _traced(
+    excess: Floats, corner: np.ndarray, stretch: np.ndarray, size: tuple[int, int], peak: float
+) -> Region:
+    fine = cv2.resize(excess, None, fx=CELL, fy=CELL, interpolation=cv2.INTER_LINEAR)
+    inside = (fine >= min(0, fine.max() - 0.75)).astype(np.uint8)
+    contours = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
+    cv2.drawContours(inside, contours, -1, 1, cv2.FILLED)
+    contour = contours[0] if len(contours) == 1 else cv2.convexHull(np.concatenate(contours))
+    corners = cv2.approxPolyDP(contour, _OUTLINE_TOLERANCE * cv2.arcLength(contour, True), True)[:, 0]
+    outline = np.minimum((corners + corner + 0.5) * stretch, np.array(size) - 1).astype(int)
+    x, y, width, height = cv2.boundingRect(inside)
+    left, top = np.floor((corner + np.array([x, y])) * stretch).astype(int).tolist()
+    right, bottom = (
+        np.minimum(np.ceil((corner + np.array([x + width, y + height])) * stretch), size).astype(int).tolist()
+    )
+    area = max(round(cv2.countNonZero(inside) * stretch.prod()), 1)
+    return Region((left, top, right - left, bottom - top), tuple(map(tuple, outline.tolist())), area, peak)
+
+
+def crop_around(pixels: Pixels, box: Box, least_side: float) -> Pixels:
+    """What the recogniser is shown: a square with some ground, moved or cut to stay inside the frame."""
+    side = round(max(_CONTEXT * max(box[2:]), least_side))
+    left, top = (
+        max(min(start + (length - side) // 2, limit - side), 0)
+        for start, length, limit in zip(box[:2], box[2:], pixels.shape[1::-1], strict=True)
+    )
+    return pixels[top : top + side, left : left + side]

@@ -1,0 +1,184 @@
+"""Training a detector on whatever frames there are: good, sorted by class, or marked."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from rimsight import limits
+from rimsight.errors import DataError
+from rimsight.inspection.detector import HEAD_INPUTS, Detector, FrameNetwork, Thresholds, tiled
+from rimsight.inspection.features import INPUT
+from rimsight.inspection.golden import Golden
+from rimsight.inspection.runtime import open_session
+from rimsight.learning.extraction import on_all_cores
+from rimsight.model import layout
+from rimsight.model.manifest import DetectorSettings, Precision
+from rimsight.model.records import to_members
+from rimsight.progress import say
+from rimsight.vision.arrays import Floats, Pixels
+from rimsight.vision.frames import as_rgb
+from rimsight.vision.health import HealthLimits
+from rimsight.vision.levels import Levels
+from rimsight_export.backbone import Trunk
+from rimsight_export.frames.curriculum import train_head
+from rimsight_export.frames.head_training import ROUND, HeadTrainer, TrunkRun
+from rimsight_export.frames.labelled import LabelledFrame
+from rimsight_export.frames.novelty import BothScores, Novelty
+from rimsight_export.frames.patches import PatchSource
+from rimsight_export.frames.prepared import PreparedFrame, choose_level, choose_scale, prepare
+from rimsight_export.frames.split import Split, split_by_part
+from rimsight_export.frames.threshold import region_threshold, reject_threshold, supported_rate
+from rimsight_export.frames.trunk import FrameTrunk
+from rimsight_export.onnx_export import quantise, to_onnx_any_size
+
+_CALIBRATION_PATCHES = 64
+_FLOAT_SHARE = 0.03  # of the training, repeated on the float trunk
+_NOVELTY_FRAMES = 120
+_NOVELTY_MARGIN = 1.15  # beyond the oddest good frame, so that it adds next to no false rejects
+_COMPARED_PATCHES = 250
+_FREE_AXES = (1, 2)
+
+
+@dataclass(frozen=True)
+class FittedDetector:
+    detector: Detector
+    members: dict[str, bytes]
+
+
+@dataclass(frozen=True)
+class DetectorFit:
+    by_precision: dict[Precision, FittedDetector]
+    frames: list[PreparedFrame]  # all of them; unmarked defects now have guessed masks
+    split: Split
+
+
+def check_frames(frames: Sequence[LabelledFrame], method: str) -> None:
+    if method == "paper":
+        raise DataError("--method paper names defect crops. For whole frames, use the default method.")
+    if len(frames) > limits.TRAINING_FRAMES:
+        raise DataError(f"There are {len(frames):,} frames, and the limit is {limits.TRAINING_FRAMES:,}.")
+    if not any(frame.good or frame.regions for frame in frames):
+        raise DataError(
+            "There are no good frames and no marked defects. Add a good/ folder, or check the masks."
+        )
+
+
+def train_detector(
+    frames: Sequence[LabelledFrame],
+    levels: Levels,
+    trunk: Trunk,
+    golden: Pixels,
+    false_rejects: float,
+    steps: int,
+    seed: int,
+) -> DetectorFit:
+    scale, level = choose_scale(frames, levels), choose_level(frames, levels)
+    prepared = prepare(frames, levels, scale, level)
+    split = split_by_part(prepared, seed)
+    health = HealthLimits.around(
+        [frame.health for frame in prepared], min(min(frame.size) for frame in prepared)
+    )
+    settings = DetectorSettings(
+        scale=scale, level=level, knows_good=split.held_out[0].source.good, health=health
+    )
+    graphs = _trunk_graphs(trunk, PatchSource(split.training), seed)
+    runs = {precision: _runner(graph) for precision, graph in graphs.items()}
+    trainer = HeadTrainer([maps.shape[-1] for maps in runs["int8"](golden[0])], seed)
+
+    rounds = -(-steps // ROUND)
+    training = train_head(trainer, runs["int8"], split.training, rounds)
+    fitted = {}
+    for precision, graph in graphs.items():
+        if precision == "float":
+            trainer.forget_patches()
+            for _ in range(round(_FLOAT_SHARE * rounds)):
+                trainer.train_round(PatchSource(training), runs[precision], progress=1)
+        head = _head_graph(trainer, runs[precision], training, seed)
+        network = FrameNetwork(graph, head, threads=1)
+        thresholds = _thresholds(network, split, false_rejects, precision)
+        members = {
+            layout.detector(precision, "trunk.onnx"): graph,
+            layout.detector(precision, "head.onnx"): head,
+            **to_members(layout.detector(precision, "thresholds"), thresholds),
+            **to_members(layout.detector(precision, "golden"), Golden.record(network, golden)),
+        }
+        fitted[precision] = FittedDetector(Detector(settings, network, thresholds), members)
+    return DetectorFit(fitted, training + split.held_out, split)
+
+
+def threshold_note(split: Split, false_rejects: float) -> str:
+    if not split.held_out[0].source.good:
+        return "There are no good parts, so this model never says `pass`. Add a good/ folder for that."
+    least = supported_rate(split.held_out_parts)
+    note = (
+        f"The threshold is set for {false_rejects:.1%} false rejects, on {len(split.held_out)} held-out frames of "
+        f"{split.held_out_parts} good parts. That sample supports rates down to {least:.1%}"
+    )
+    return note + ("." if false_rejects >= least else ", so yours is extrapolated.")
+
+
+def synthetic_auroc(fit: DetectorFit, seed: int) -> tuple[float, float]:
+    """For int8 and float, on the same held-out patches. Real defects are too few to compare by."""
+    source, rng = PatchSource(fit.split.held_out), np.random.default_rng(seed)
+    patches = [source.draw(rng, kind) for kind in ("clean", "synthetic") * _COMPARED_PATCHES]
+    faulty = np.array([patch.target.max() > 0.2 for patch in patches])
+
+    def auroc(precision: Precision) -> float:
+        network = fit.by_precision[precision].detector.network
+        peaks = np.array(
+            on_all_cores(lambda patch: network(patch.pixels)[0].max(), patches, f"Comparing, {precision}")
+        )
+        pairs = peaks[faulty, np.newaxis] > peaks[~faulty]
+        return float(pairs.mean()) if pairs.size else 1.0
+
+    return auroc("int8"), auroc("float")
+
+
+def _trunk_graphs(trunk: Trunk, source: PatchSource, seed: int) -> dict[Precision, bytes]:
+    rng = np.random.default_rng(seed)
+    patches = [source.draw(rng).pixels for _ in range(_CALIBRATION_PATCHES)]
+    say("Exporting the detector's trunk to ONNX.")
+    # Not square, or the exporter would tie the height to the width.
+    example = torch.from_numpy(patches[0][np.newaxis, :96].copy())
+    graph = to_onnx_any_size(FrameTrunk(trunk).eval(), {INPUT: example}, _FREE_AXES)
+    return {"int8": quantise(graph, patches), "float": graph}
+
+
+def _runner(graph: bytes) -> TrunkRun:
+    session = open_session(graph, threads=1)
+    return lambda pixels: [maps[0] for maps in session.run(None, {INPUT: as_rgb(pixels)[np.newaxis]})]
+
+
+def _head_graph(trainer: HeadTrainer, trunk: TrunkRun, frames: list[PreparedFrame], seed: int) -> bytes:
+    usual = [frame for frame in frames if frame.source.good] or frames
+    # Large frames hold many spots each, so fewer of them will do.
+    count = max(round(_NOVELTY_FRAMES * min(256**2 / np.prod(usual[0].pixels.shape[:2]), 1)), 8)
+    coarse = [trunk(frame.pixels)[2] for frame in usual[:: len(usual) // count + 1]]
+    module = BothScores(deepcopy(trainer.head).cpu(), Novelty(coarse, seed)).eval()
+    maps = trunk(np.zeros((96, 128), np.uint8))
+    examples = {
+        name: torch.from_numpy(each[np.newaxis]) for name, each in zip(HEAD_INPUTS, maps, strict=True)
+    }
+    return to_onnx_any_size(module, examples, _FREE_AXES)
+
+
+def _thresholds(
+    network: FrameNetwork, split: Split, false_rejects: float, precision: Precision
+) -> Thresholds:
+    def maps_of(frame: PreparedFrame) -> Floats:
+        maps = tiled(network, frame.pixels)
+        return maps.max(axis=(1, 2)) if frame.source.good else maps
+
+    maps = on_all_cores(maps_of, split.held_out, f"Threshold, {precision}")
+    if not split.held_out[0].source.good:
+        masks = [frame.mask for frame in split.held_out if frame.mask is not None]
+        return Thresholds(region_threshold([each[0] for each in maps], masks), novelty=np.inf)
+    peaks, novelties = np.transpose(maps).tolist()
+    # The fewer the parts, the more often a good one outdoes them all.
+    margin = _NOVELTY_MARGIN + 2 * supported_rate(split.held_out_parts)
+    return Thresholds(
+        reject_threshold(peaks, split.held_out_parts, false_rejects), margin * max(novelties) + 1e-3
+    )

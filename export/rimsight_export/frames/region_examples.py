@@ -1,0 +1,114 @@
+"""Crops for the recogniser of a frame model, cut as inspection will cut them."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import cv2
+import numpy as np
+from numpy.random import Generator
+
+from rimsight.inspection.decoding import Picture, load_picture
+from rimsight.inspection.detector import Detector, tiled
+from rimsight.learning.examples import Examples
+from rimsight.learning.extraction import Extractors, Measured, Sample, as_examples, measure, on_all_cores
+from rimsight.model.manifest import Precision
+from rimsight.vision.arrays import Pixels
+from rimsight.vision.levels import Levels
+from rimsight.vision.naming import UNKNOWN
+from rimsight.vision.regions import Box, find_regions
+from rimsight_export.frames.detector_training import DetectorFit
+from rimsight_export.frames.patches import PatchSource
+from rimsight_export.frames.prepared import PreparedFrame
+from rimsight_export.randomness import between
+
+_PER_CLASS = 300
+_MOST_VIEWS = 8
+_MOST_FOUND = 12
+_LEAST_PARTS = 3  # of some class, for the recogniser to learn how a defect varies
+_STAND_INS = 120
+
+
+def region_examples(
+    fit: DetectorFit, extractors: Extractors, levels: Levels, seed: int
+) -> dict[Precision, Examples]:
+    detector = fit.by_precision["int8"].detector
+    frames = [frame for frame in fit.frames if not frame.source.good]
+    counts = Counter(label for frame in frames for label, _ in _true_boxes(frame))
+
+    def of_frame(number: int) -> list[tuple[Sample, Measured]]:
+        frame, rng = frames[number], np.random.default_rng([seed, number])
+        picture, part = (
+            load_picture(frame.source.path, levels),
+            f"part {fit.split.part_of[frame.source.name]}",
+        )
+        return [
+            (Sample(frame.source.path, frame.source.name, label, part), measure(crop, extractors))
+            for label, box in _labelled_boxes(frame, detector)
+            for crop in _views(detector, picture, box, _PER_CLASS / 2 / counts[label], rng)
+        ]
+
+    measured = [
+        each for found in on_all_cores(of_frame, range(len(frames)), "Reading defects") for each in found
+    ]
+    parts = Counter(label for label, _ in {(sample.label, sample.group) for sample, _ in measured})
+    if max(parts.values(), default=0) < _LEAST_PARTS:
+        measured += _stand_ins(fit, detector, extractors, seed)
+    # Two labels on one place would otherwise be one picture in two classes.
+    distinct = {digest: (sample, (digest, features)) for sample, (digest, features) in measured}
+    return as_examples(list(distinct.values()), extractors)
+
+
+def _true_boxes(frame: PreparedFrame) -> list[tuple[str, Box]]:
+    if frame.source.regions or frame.mask is None:
+        return [(region.label, region.box) for region in frame.source.regions]
+    stretch = np.tile(np.divide(frame.size, frame.mask.shape[::-1]), 2)
+    return [(frame.source.label, tuple((cv2.boundingRect(frame.mask) * stretch).astype(int).tolist()))]
+
+
+def _labelled_boxes(frame: PreparedFrame, detector: Detector) -> Iterator[tuple[str, Box]]:
+    """The true boxes, and the detector's own: it often finds only a part of a large defect."""
+    truths = _true_boxes(frame)
+    yield from truths
+    if truths:
+        heat = tiled(detector.network, frame.pixels)[0]
+        for region in find_regions(heat, min(detector.thresholds.logit, 1), frame.size, _MOST_FOUND)[0]:
+            label, box = max(truths, key=lambda truth: _overlap(region.box, truth[1]) / np.prod(truth[1][2:]))
+            if _overlap(region.box, box) > 0.3 * min(np.prod(region.box[2:]), np.prod(box[2:])):
+                yield label, region.box
+
+
+def _overlap(first: Box, second: Box) -> float:
+    ends = np.minimum(np.add(first[:2], first[2:]), np.add(second[:2], second[2:]))
+    return float(np.maximum(ends - np.maximum(first[:2], second[:2]), 0).prod())
+
+
+def _views(detector: Detector, picture: Picture, box: Box, wanted: float, rng: Generator) -> Iterator[Pixels]:
+    """`wanted` on average: the box as it is, then mirrored, shifted and resized."""
+    for number in range(min(int(wanted + rng.random()), _MOST_VIEWS)):
+        if number == 0:
+            yield detector.crop(picture, box)
+            continue
+        size = np.array(box[2:]) * between(rng, 0.75, 1.35)
+        corner = np.array(box[:2]) + (np.array(box[2:]) - size) / 2 + rng.normal(0, 0.1, 2) * size
+        crop = detector.crop(picture, tuple(np.append(corner, size).round().astype(int).tolist()))
+        yield np.ascontiguousarray(crop[:: rng.choice([1, -1]), :: rng.choice([1, -1])])
+
+
+def _stand_ins(
+    fit: DetectorFit, detector: Detector, extractors: Extractors, seed: int
+) -> list[tuple[Sample, Measured]]:
+    """Synthetic defects as examples of `unknown`: a background against which rows and lessons are judged."""
+    frames = [frame for frame in fit.frames if frame.source.good] or fit.frames
+    source, rng = PatchSource(frames), np.random.default_rng(seed)
+    measured = []
+    for patch in (source.draw(rng, "synthetic") for _ in range(_STAND_INS)):
+        size = round(len(patch.pixels) / detector.settings.scale)
+        picture = Picture(np.asarray(cv2.resize(patch.pixels, (size, size))), size, size)
+        x, y, width, height = cv2.boundingRect(
+            (cv2.resize(patch.target, (size, size)) > 0.2).astype(np.uint8)
+        )
+        crop = detector.crop(picture, (x, y, width, height))
+        measured.append(
+            (Sample(frames[0].source.path, "a synthetic defect", UNKNOWN), measure(crop, extractors))
+        )
+    return measured
