@@ -7,10 +7,7 @@ ResNet-101 has seeded weights, which cost the same time as trained ones.
 """
 
 import argparse
-import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import cv2
@@ -23,13 +20,7 @@ from rimsight import Inspector
 from rimsight.inspection.picture_files import pictures_under
 from rimsight.inspection.runtime import usable_cores
 from rimsight_export.training_options import TrainOptions
-from tests.benchmarks.timing import interleaved_ms, openvino_int8
-
-
-def seconds_to_run(*arguments):
-    started = time.perf_counter()
-    subprocess.run([sys.executable, "-m", "rimsight", *map(str, arguments)], check=True, capture_output=True)
-    return time.perf_counter() - started
+from tests.benchmarks.timing import interleaved_ms, openvino_int8, seconds_to_run
 
 
 def seeded_resnet101():

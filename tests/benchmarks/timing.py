@@ -1,11 +1,19 @@
 """Timing several contenders in one run."""
 
 import os
+import subprocess
+import sys
 import time
 
 import numpy as np
 
 from rimsight.inspection.runtime import usable_cores
+
+
+def seconds_to_run(*arguments):
+    started = time.perf_counter()
+    subprocess.run([sys.executable, "-m", "rimsight", *map(str, arguments)], check=True, capture_output=True)
+    return time.perf_counter() - started
 
 
 def interleaved_ms(contenders, inputs, rounds=5, seconds=1.0):

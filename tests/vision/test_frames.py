@@ -70,3 +70,12 @@ def test_any_heat_at_the_threshold_gives_a_region_inside_the_frame(seed):
 def test_exposure_is_undone():
     frame = np.random.default_rng(0).integers(20, 120, (64, 64), np.uint8)
     assert np.abs(evenly_exposed(frame, 90).astype(int) - evenly_exposed(2 * frame, 90)).max() <= 1
+
+
+def test_a_crop_is_centred_black_beyond_the_frame_and_bounded():
+    frame = np.full((40, 30_000), 200, np.uint8)
+    corner = crop_around(frame, (0, 0, 10, 10), 30)
+    assert corner.shape == (30, 30)
+    assert (corner[10:, 10:] == 200).all()
+    assert not corner[:10].any()
+    assert max(crop_around(frame, (0, 0, 30_000, 40), 30).shape) < 300

@@ -21,7 +21,7 @@ from rimsight.vision.tiling import tiles_over
 
 HEAD_INPUTS = ("fine", "middle", "coarse")
 COLD = -30.0  # the heat of what is not inspected
-_CROP_SIDE = 44  # pixels at the detector's scale: the least that the recogniser is shown
+_CROP_SIDE = 28  # pixels at the detector's scale: the least that the recogniser is shown
 _NOVELTY_SLOPE = 12.0  # logits for each doubling of the limit
 
 

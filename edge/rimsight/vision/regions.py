@@ -12,7 +12,8 @@ Box = tuple[int, int, int, int]  # x, y, width, height
 
 _JOIN = np.ones((3, 3), np.uint8)  # parts that lie this close, in cells, are one defect
 _OUTLINE_TOLERANCE = 0.006  # of the outline's length
-_CONTEXT = 1.5  # a crop's side, as a multiple of the region's longer one
+_MOST_CROP_SIDE = 256
+_CONTEXT = 1.3  # a crop's side, as a multiple of the region's longer one
 
 
 @dataclass(frozen=True)
@@ -73,10 +74,20 @@ def _traced(
 
 
 def crop_around(pixels: Pixels, box: Box, least_side: float) -> Pixels:
-    """What the recogniser is shown: a square with some ground, moved or cut to stay inside the frame."""
+    """What the recogniser is shown: a square centred on the box.
+
+    Beyond the frame it is black, which tells a defect at the part's edge from one in its middle.
+    """
     side = round(max(_CONTEXT * max(box[2:]), least_side))
-    left, top = (
-        max(min(start + (length - side) // 2, limit - side), 0)
-        for start, length, limit in zip(box[:2], box[2:], pixels.shape[1::-1], strict=True)
+    frame = np.array(pixels.shape[1::-1])
+    corner = np.clip(np.array(box[:2]) + np.array(box[2:]) // 2, 0, frame - 1) - side // 2
+    start, end = np.maximum(corner, 0), np.minimum(corner + side, frame)
+    inside = pixels[start[1] : end[1], start[0] : end[0]]
+    # Shrunk first, or the square around a long thin defect could be larger than the frame.
+    shrink = min(_MOST_CROP_SIDE / side, 1)
+    (left, top), (right, bottom) = (
+        np.round(shrink * gap).astype(int) for gap in (start - corner, corner + side - end)
     )
-    return pixels[top : top + side, left : left + side]
+    size = np.maximum(np.round(shrink * (end - start)), 1).astype(int)
+    inside = np.asarray(cv2.resize(inside, size.tolist(), interpolation=cv2.INTER_AREA))
+    return np.asarray(cv2.copyMakeBorder(inside, top, bottom, left, right, cv2.BORDER_CONSTANT))

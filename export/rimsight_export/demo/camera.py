@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from itertools import count
 
 import numpy as np
-from rimsight.learning.names import GOOD
 
+from rimsight.names import GOOD
 from rimsight_export.demo.dataset import to_jpeg
 from rimsight_export.demo.descriptions import DESCRIPTIONS
 from rimsight_export.demo.hubs import render_hub

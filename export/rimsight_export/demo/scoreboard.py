@@ -2,9 +2,8 @@
 
 from collections import Counter
 
-from rimsight.learning.names import GOOD
-
 from rimsight.inspection.result import Result
+from rimsight.names import GOOD
 from rimsight_export.demo.descriptions import DESCRIBED, SEEN
 
 _ROW = "{:>5}  {:<14} {:<7} {:>6}  {:<14} {:<9} {:>5} {:>6}  {}"

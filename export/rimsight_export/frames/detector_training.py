@@ -114,8 +114,8 @@ def threshold_note(split: Split, false_rejects: float) -> str:
         return "There are no good parts, so this model never says `pass`. Add a good/ folder for that."
     least = supported_rate(split.held_out_parts)
     note = (
-        f"The threshold is set for {false_rejects:.1%} false rejects, on {len(split.held_out)} held-out frames of "
-        f"{split.held_out_parts} good parts. That sample supports rates down to {least:.1%}"
+        f"The threshold is set for {false_rejects:.1%} false rejects, on {len(split.held_out)} held-out "
+        f"frames of {split.held_out_parts} good parts. That sample supports rates down to {least:.1%}"
     )
     return note + ("." if false_rejects >= least else ", so yours is extrapolated.")
 

@@ -85,7 +85,7 @@ def _cut(frame: PreparedFrame, centre: np.ndarray, zoom: float, rng: Generator) 
 
 
 def _transplant(surface: Floats, donor: Floats, cover: Floats) -> tuple[Floats, Floats]:
-    """A real defect on another surface, so that the detector learns the defect and not the part that had it."""
+    """A real defect on another surface, so that the detector learns the defect and not its part."""
     blend = np.minimum(2 * cv2.GaussianBlur(cover, (0, 0), 1.5), 1)
     around = (cv2.blur(cover, (15, 15)) > 0.01) & (cover < 0.1)
     gain = (surface[around].mean() + 1) / (donor[around].mean() + 1) if around.any() else 0

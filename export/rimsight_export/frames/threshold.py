@@ -29,7 +29,8 @@ def reject_threshold(peaks: Sequence[float], parts: int, rate: float) -> float:
     if rate >= supported_rate(parts):
         return float(np.quantile(ordered, 1 - rate + supported_rate(parts) / 2, method="higher")) + 1e-3
     tail = ordered[-max(len(ordered) // 4, 2) :]
-    decay = max(float(np.mean(tail - tail[0])), 0.5)
+    # Widened, since a short tail often underrates its own spread.
+    decay = max(float(np.mean(tail[1:] - tail[0])) * (1 + 2 / len(tail)), 0.5)
     top = reject_threshold(peaks, parts, supported_rate(parts))
     return top + decay * math.log(supported_rate(parts) / rate)
 
