@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy.linalg
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 from scipy.sparse.csgraph import connected_components
 
 from rimsight.vision.arrays import Floats, Indices
@@ -74,19 +74,26 @@ def fit_gallery(features: Floats, classes: Indices) -> Gallery:
 
 
 def shot_groups(features: Floats, classes: Indices, known: Indices) -> Indices:
-    """Numbers the examples so that repeated shots of one defect share a number, as in `known` they do."""
+    """Numbers each class's examples so that repeated shots of one defect share a number, as in `known`."""
     standard = (features - features.mean(axis=0)) / feature_spread(features)
-    pairs = [(np.arange(len(known)), np.unique(known, return_index=True)[1][known])]
+    groups = known.copy()
     for label in np.unique(classes):
         members = np.flatnonzero(classes == label)
-        sample = standard[members[:: len(members) // 500 + 1]]
-        limit = NEAR_DUPLICATE**2 * np.median(squared_distances(sample, sample))
-        for block in np.array_split(members, len(members) // 1000 + 1):
-            first, second = np.nonzero(squared_distances(standard[block], standard[members]) <= limit)
-            pairs.append((block[first], members[second]))
-    first, second = map(np.concatenate, zip(*pairs, strict=True))
-    links = csr_array((np.ones(len(first), bool), (first, second)), shape=(len(classes),) * 2)
-    return np.asarray(connected_components(links, directed=False)[1], np.int64)
+        joined = _joined_by_likeness(standard[members], known[members])
+        # Where look-alikes chain into one lump, as pinholes do, likeness says nothing about shots.
+        if np.bincount(joined).max() <= len(members) / 2:
+            groups[members] = joined
+    return groups
+
+
+def _joined_by_likeness(points: Floats, known: Indices) -> Indices:
+    sample = points[:: len(points) // 500 + 1]
+    limit = NEAR_DUPLICATE**2 * np.median(squared_distances(sample, sample))
+    links = [
+        csr_array((squared_distances(points[block], points) <= limit) | (known[block, np.newaxis] == known))
+        for block in np.array_split(np.arange(len(points)), len(points) // 1000 + 1)
+    ]
+    return np.asarray(connected_components(vstack(links), directed=False)[1], np.int64)
 
 
 def assign_folds(features: Floats, classes: Indices, known_groups: Indices) -> Indices:

@@ -45,7 +45,7 @@ class PreparedFrame:
 
 def choose_scale(frames: Sequence[LabelledFrame], levels: Levels) -> float:
     areas = [region.mask.sum() for frame in frames for region in frame.regions]
-    for_defects = _SMALL_DEFECT / np.sqrt(np.quantile(areas, 0.25)) if areas else 0
+    for_defects = _SMALL_DEFECT / np.sqrt(np.quantile(areas, 0.15)) if areas else 0
     pictures = (load_picture(frame.path, levels, least_side=8) for frame in _some(frames))
     typical = np.median([picture.width * picture.height for picture in pictures])
     if typical * len(frames) > limits.TRAINING_FRAME_PIXELS:

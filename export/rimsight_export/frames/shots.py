@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import cv2
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.cluster.hierarchy import linkage, to_tree
 from scipy.spatial.distance import squareform
 
 from rimsight.vision.arrays import Floats, Indices, Pixels
@@ -13,6 +13,8 @@ from rimsight.vision.frames import as_grey
 
 _SIDE = 40
 _SAME_PART = 0.35  # mean cosine. Joining two parts costs little, and splitting one flatters the threshold
+_USUAL_SHOTS = 16  # a larger group is more likely many parts in one pose, unless it is this alike:
+_SAME_SHOT = 0.9
 
 
 def part_numbers(frames: Sequence[Pixels]) -> Indices:
@@ -23,7 +25,15 @@ def part_numbers(frames: Sequence[Pixels]) -> Indices:
     # What all frames share is the shape of the part.
     marks = unit(marks - marks.mean(axis=0))
     unlikeness = squareform(np.maximum(1 - marks @ marks.T, 0), checks=False)
-    return np.asarray(fcluster(linkage(unlikeness, "average"), 1 - _SAME_PART, "distance") - 1, np.int64)
+    parts = np.zeros(len(frames), np.int64)
+    branches = [to_tree(linkage(unlikeness, "average"))]
+    while branches:
+        branch = branches.pop()
+        if 1 - branch.dist >= (_SAME_PART if branch.count <= _USUAL_SHOTS else _SAME_SHOT):
+            parts[branch.pre_order()] = branch.id
+        else:
+            branches += [branch.left, branch.right]
+    return parts
 
 
 def _marks(frame: Pixels) -> Floats:
