@@ -82,9 +82,9 @@ def confirmed(knowledge, pool, questions):
     for group in find_groups(knowledge.fit().recogniser, stream, questions):
         rows = np.array(group.pictures, int)
         trust = np.where(rows == rows[0], 1, GROUP_TRUST).astype(np.float32)
-        knowledge = knowledge.with_examples(
-            replace(stream[rows], labels=truth[rows[[0] * len(rows)]], trust=trust)
-        )
+        leader = np.full(len(rows), rows[0])
+        answered = replace(stream[rows], labels=truth[leader], trust=trust, groups=stream.digests[leader])
+        knowledge = knowledge.with_examples(answered)
     return knowledge
 
 

@@ -3,10 +3,16 @@ import numpy as np
 import pytest
 
 from rimsight.errors import DataError, TableError
+from rimsight.inspection.decoding import load_picture
 from rimsight.inspection.result import printable
 from rimsight.learning.answers import Group, read_answers, read_labels, write_questions
 from rimsight.learning.contact_sheet import write_contact_sheet
 from rimsight.learning.discovery import discover_groups
+from rimsight.vision.levels import Levels
+
+
+def whole(path):
+    return load_picture(path, Levels()).pixels
 
 
 def group(*pictures):
@@ -48,7 +54,7 @@ def test_names_that_are_not_utf_8_lead_back_to_their_files(tmp_path):
     picture = tmp_path / "pr\udcfcfung" / "k\udce4se.png"
     picture.parent.mkdir()
     save(picture, np.zeros((9, 9), np.uint8))
-    write_contact_sheet(tmp_path / "sheet.png", picture.parent, [group(picture.name)], None)
+    write_contact_sheet(tmp_path / "sheet.png", picture.parent, [group(picture.name)], whole)
     write_questions(tmp_path, picture.parent, [group(picture.name)])
     assert read_answers(fill_in(tmp_path, "dust"))[0].samples[0].path == picture
 
@@ -56,7 +62,7 @@ def test_names_that_are_not_utf_8_lead_back_to_their_files(tmp_path):
 def test_the_sheet_shows_the_least_typical_picture_and_a_thin_strip(tmp_path):
     save(tmp_path / "strip.png", np.zeros((8, 8000), np.uint8))
     save(tmp_path / "odd.png", np.full((9, 9, 3), (0, 0, 255), np.uint8))
-    write_contact_sheet(tmp_path / "sheet.png", tmp_path, [group(*["strip.png"] * 30, "odd.png")], None)
+    write_contact_sheet(tmp_path / "sheet.png", tmp_path, [group(*["strip.png"] * 30, "odd.png")], whole)
     assert (cv2.imread(str(tmp_path / "sheet.png")) == (0, 0, 255)).all(axis=2).any()
 
 

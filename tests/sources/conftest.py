@@ -47,7 +47,8 @@ class WatchedFolder:
         self._running.close()
 
     def frames(self):
-        spooled = self.journal.spooled(0, 10**6, 10**9)
+        # Not `spooled`, which hands out a restart's leftovers singly and counts each as a retry.
+        spooled = self.journal._frames(0, 10**6, 10**9)
         return [frame for _, frame in spooled if not frame.file.startswith("marker")]
 
     def taken(self):

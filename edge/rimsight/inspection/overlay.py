@@ -18,7 +18,9 @@ def draw_overlay(picture: Picture, margin: Floats | None, result: Result) -> Ima
     size = picture.width, picture.height
     canvas = as_rgb(np.asarray(cv2.resize(picture.pixels, size)))
     if margin is not None:
-        warmth = np.clip(1 + margin / _GLOW, 0, 1).astype(np.float32)
+        # The glow never starts so low that the sound surface glows too.
+        glow = np.clip(-0.6 * np.median(margin), 0.5, _GLOW)
+        warmth = np.clip(1 + margin / glow, 0, 1).astype(np.float32)
         colours = cv2.applyColorMap((255 * (0.35 + 0.55 * warmth)).astype(np.uint8), cv2.COLORMAP_INFERNO)[
             ..., ::-1
         ]
