@@ -39,6 +39,7 @@ from rimsight_export.frames.annotations.dataset import read_frames
 from rimsight_export.frames.detector_training import (
     DetectorFit,
     check_frames,
+    escape_notes,
     synthetic_auroc,
     threshold_note,
     train_detector,
@@ -108,7 +109,11 @@ def train_model(options: TrainOptions) -> None:
         members |= detection.by_precision[precision].members if detection else {}
     if detection:
         members |= to_members(layout.TRAINED_FRAMES, TrainedFrames(tuple(f.digest for f in detection.frames)))
-        say(threshold_note(detection.split, options.false_rejects))
+        for note in (
+            *escape_notes(detection, precisions[0]),
+            threshold_note(detection.split, options.false_rejects),
+        ):
+            say(note)
     manifest = Manifest(
         name=options.name or _name_after(options.data.resolve()),
         version=options.version,

@@ -49,12 +49,15 @@ def test_a_synthetic_fault_changes_what_it_covers_and_cannot_hide_in_black(chann
 def test_good_parts_and_a_table_alone(rimsight, frame_data, tiny, tmp_path, monkeypatch):
     monkeypatch.setitem(PRESETS, "balanced", replace(PRESETS["balanced"], sketches=100))
     shutil.copytree(frame_data / "train/good", tmp_path / "data/Good")
+    cv2.imwrite(str(tmp_path / "data/Good/misfire.png"), np.zeros((448, 448), np.uint8))
     arguments = ["--attributes", frame_data / "attributes.csv", "--steps", 40, "--false-rejects", "1 %"]
     finished = rimsight("train", tmp_path / "data", *tiny, *arguments, "--out", tmp_path / "m.rsm")
     assert "1.0% false rejects" in finished.err
     assert "extrapolated" in finished.err
+    assert "misfire.png" in finished.err
     inspector = Inspector.load(tmp_path / "m.rsm")
     frame = render_hub(None, np.random.default_rng(1))[0]
+    assert "black" in inspector.inspect(0 * frame).error
     assert inspector.inspect(frame).verdict == "pass"
     frame[200:260, 200:260] = np.kron(np.indices((10, 10)).sum(axis=0) % 2, np.full((6, 6), 255))[
         ..., np.newaxis

@@ -85,7 +85,7 @@ def test_a_foreign_object_fails_on_novelty_alone(judge):
         (lambda frame: cv2.convertScaleAbs(frame, alpha=8), "saturated"),
         (lambda frame: cv2.GaussianBlur(frame, (0, 0), 6), "blurred"),
         (lambda frame: np.random.default_rng(0).normal(60, 3, frame.shape).astype(np.uint8), "no part"),
-        (lambda frame: frame[:100], "too small"),
+        (lambda frame: frame[:300], "too small"),
     ],
 )
 def test_a_frame_that_cannot_be_judged_is_an_error(judge, spoil, cause):
@@ -123,6 +123,25 @@ def test_masks_choose_what_is_inspected(frame_model_path, scratched, tmp_path):
     assert "its mask is" in without.inspect(frame[:400]).error
     with pytest.raises(ConfigError, match="nothing is left"):
         Inspector.load(frame_model_path, settings=InspectionSettings(roi=around, ignore=around))
+
+
+@pytest.mark.parametrize(("level", "cause"), [(0, "area is black"), (255, "area is saturated")])
+def test_a_covered_region_of_interest_is_an_error(frame_model_path, tmp_path, level, cause):
+    layer = np.zeros((448, 448, 4), np.uint8)
+    layer[200:240, 200:240, 3] = 255
+    cv2.imwrite(str(tmp_path / "roi.png"), layer)
+    frame = hub(None)[0]
+    frame[160:280, 160:280] = level
+    result = Inspector.load(frame_model_path, settings=InspectionSettings(roi=tmp_path / "roi.png")).inspect(
+        frame
+    )
+    assert cause in result.error
+
+
+def test_a_stream_of_good_parts_has_nothing_to_discover(rimsight, frame_model_path, tmp_path):
+    saved(tmp_path / "line" / "a.png", hub(None)[0])
+    finished = rimsight("discover", frame_model_path, tmp_path / "line", "--out", tmp_path / "found")
+    assert (finished.status, finished.out) == (0, "")
 
 
 def test_a_crop_model_refuses_frame_settings(model_path):

@@ -87,13 +87,15 @@ class Detector:
     def detect(self, picture: Picture, wanted: NDArray[np.bool_] | None = None) -> Detection:
         """Raises PictureError for a frame that cannot be judged."""
         size, health = (picture.width, picture.height), self.settings.health
-        if min(size) < health.least_side:
+        if size[0] < health.least_size[0] or size[1] < health.least_size[1]:
             raise PictureError(
                 f"the frame is too small for this model: {size[0]} x {size[1]}, "
-                f"and a side needs {health.least_side} pixels"
+                f"and it needs {health.least_size[0]} x {health.least_size[1]}"
             )
         working = to_working_size(picture.pixels, working_size(*size, self.settings.scale))
         if complaint := health.complaint(measure_health(working)):
+            raise PictureError(complaint)
+        if wanted is not None and (complaint := health.area_complaint(working, wanted)):
             raise PictureError(complaint)
         heat = self.heat(tiled(self.network, evenly_exposed(working, self.settings.level), wanted))
         return Detection(heat, *find_regions(heat, self.thresholds.logit, size, limits.DEFECTS))

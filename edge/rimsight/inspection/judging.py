@@ -7,6 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image
 
 from rimsight.errors import ConfigError, PictureError
 from rimsight.inspection.decoding import Picture, load_samples
@@ -53,11 +54,20 @@ class Area:
 
 
 def _white(path: Path) -> NDArray[np.bool_]:
-    """Brighter than half its own brightest, so that 0/1 and 0/255 masks read alike."""
+    """Brighter than half its own brightest, so that 0/1 and 0/255 masks read alike.
+
+    On a layer with transparency, whatever was painted counts.
+    """
     try:
         levels = np.atleast_3d(load_samples(path)[0]).max(axis=2)
     except PictureError as error:
         raise ConfigError(f"The mask {path} cannot be used: {error}.") from error
+    with Image.open(path) as image:
+        alpha = np.asarray(image.convert("RGBA"))[..., 3]
+    if np.ptp(alpha):
+        levels = alpha
+    if not levels.any():
+        raise ConfigError(f"The mask {path} is all black. White marks the area that a mask names.")
     return np.asarray(levels > levels.max() / 2)
 
 

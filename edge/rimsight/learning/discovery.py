@@ -37,10 +37,10 @@ def discover_groups(model: Path, folder: Path, out: Path, count: int | None) -> 
         engine = start_engine(file, "auto", threads=1)
     assert isinstance(engine.recogniser, Recogniser)
     view = view_of(file, engine.features, engine.detector)
-    pictures = extract(samples, {engine.precision: engine.features}, view)[engine.precision]
-    groups = find_groups(engine.recogniser, without_repeats(pictures), count)
+    pictures = extract(samples, {engine.precision: engine.features}, view).get(engine.precision)
+    groups = find_groups(engine.recogniser, without_repeats(pictures), count) if pictures else []
     if not groups:
-        say(f"All {len(pictures)} pictures are of seen classes, so there is nothing to confirm.")
+        say("No picture shows an unrecognised defect, so there is nothing to confirm.")
         for name in (SHEET_FILE, ANSWERS_FILE, GROUPS_FILE) if (out / GROUPS_FILE).exists() else ():
             (out / name).unlink(missing_ok=True)
         return groups

@@ -81,17 +81,19 @@ def read_each(
         except PictureError as error:
             return error
 
-    readable, cause = [], None
+    readable, cause, sound = [], None, 0
     for sample, outcome in zip(samples, on_all_cores(attempt, samples, doing), strict=True):
         if isinstance(outcome, PictureError):
             # Most of an unlabelled stream of whole frames is good parts.
             if sample.label or not isinstance(outcome, NoDefectError):
                 say(f"Warning: left out {sample.path}: {outcome}.")
+            else:
+                sound += 1
             cause = outcome
         else:
             readable.append((sample, outcome))
     lost = sorted({sample.label for sample in samples} - {sample.label for sample, _ in readable})
-    if lost:
+    if lost and not (lost == [""] and sound):
         whose = f" of {', '.join(map(repr, lost))}" if any(lost) else ""
         raise DataError(f"None of the pictures{whose} can be used: {cause}.")
     return readable
@@ -109,8 +111,11 @@ def whole_picture(levels: Levels, features: FeatureExtractor) -> View:
 def extract(
     samples: Sequence[Sample], extractors: Extractors, view: View, doing: str = "Reading pictures"
 ) -> dict[Precision, Examples]:
-    """The same pictures, in the same order, for each precision."""
+    """The same pictures, in the same order, for each precision; nothing if all were good parts."""
     readable = read_each(lambda sample: measure(view(sample.path), extractors), samples, doing)
+    if not readable:
+        say("The model finds no defect in the unlabelled pictures.")
+        return {}
     return as_examples(readable, extractors)
 
 

@@ -5,11 +5,13 @@ from dataclasses import astuple, dataclass
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from rimsight.vision.arrays import Pixels
-from rimsight.vision.frames import as_grey, light_level, sampled
+from rimsight.vision.frames import CELL, as_grey, light_level, sampled
 
 _SATURATED = 250
+_MOST_AREA_SATURATED = 0.6
 _COARSE_SIDE = 16
 _ROUNDING = 2.5  # the Laplacian's variance on a blank 8-bit picture
 
@@ -46,9 +48,28 @@ def _detail(grey: Pixels) -> float:
     return float(np.sqrt(max(cv2.norm(curvature, cv2.NORM_L2SQR) / grey.size - _ROUNDING, 0)))
 
 
+def misfires(frames: Sequence[Health], sizes: Sequence[tuple[int, int]]) -> NDArray[np.bool_]:
+    """Training frames that are grossly unlike the rest. A few would open the limits to anything."""
+    measures = np.array(
+        [
+            (f.light, 1 - f.saturated, f.sharpness, f.structure, min(size))
+            for f, size in zip(frames, sizes, strict=True)
+        ]
+    )
+    return np.asarray((measures < 0.15 * np.median(measures, axis=0)).any(axis=1))
+
+
+def _least_size(sizes: Sequence[tuple[int, int]]) -> tuple[int, int]:
+    """If the camera has one size, a smaller frame has lost a part of the view."""
+    if len(set(sizes)) == 1:
+        return round(0.95 * sizes[0][0]), round(0.95 * sizes[0][1])
+    side = round(0.6 * min(map(min, sizes)))
+    return side, side
+
+
 @dataclass(frozen=True)
 class HealthLimits:
-    least_side: int
+    least_size: tuple[int, int]  # width and height
     least_light: float
     most_saturated: float
     least_sharpness: float
@@ -56,13 +77,13 @@ class HealthLimits:
     least_structure: float
 
     @classmethod
-    def around(cls, frames: Sequence[Health], least_side: int) -> "HealthLimits":
+    def around(cls, frames: Sequence[Health], sizes: Sequence[tuple[int, int]]) -> "HealthLimits":
         """Well outside all but the oddest training frames, so that ordinary changes of exposure pass."""
         low, high = (
             Health(*row) for row in np.quantile([astuple(f) for f in frames], [0.005, 0.995], axis=0).tolist()
         )
         return cls(
-            least_side=round(0.6 * least_side),
+            least_size=_least_size(sizes),
             least_light=0.35 * low.light,
             most_saturated=high.saturated + 0.25 * (1 - high.saturated),
             least_sharpness=0.7 * low.sharpness,
@@ -79,4 +100,13 @@ class HealthLimits:
             return "the frame shows no part: it is far plainer than any training frame"
         if frame.sharpness < self.least_sharpness or frame.coarse_sharpness < self.least_coarse_sharpness:
             return "the frame is blurred: it has far less fine detail than any training frame"
+        return None
+
+    def area_complaint(self, working: Pixels, wanted: NDArray[np.bool_]) -> str | None:
+        """A shadow or glare can cover all that is inspected, and leave the frame as a whole healthy."""
+        inspected = as_grey(working)[CELL // 2 :: CELL, CELL // 2 :: CELL][wanted]
+        if np.quantile(inspected, 0.9) < self.least_light / 2:
+            return "the inspected area is black"
+        if np.mean(inspected >= _SATURATED) > max(self.most_saturated, _MOST_AREA_SATURATED):
+            return "the inspected area is saturated"
         return None

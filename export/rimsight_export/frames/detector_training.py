@@ -28,7 +28,13 @@ from rimsight_export.frames.head_training import ROUND, HeadTrainer, TrunkRun
 from rimsight_export.frames.labelled import LabelledFrame
 from rimsight_export.frames.novelty import BothScores, Novelty
 from rimsight_export.frames.patches import PatchSource
-from rimsight_export.frames.prepared import PreparedFrame, choose_level, choose_scale, prepare
+from rimsight_export.frames.prepared import (
+    PreparedFrame,
+    choose_level,
+    choose_scale,
+    prepare,
+    without_misfires,
+)
 from rimsight_export.frames.split import Split, split_by_part
 from rimsight_export.frames.threshold import region_threshold, reject_threshold, supported_rate
 from rimsight_export.frames.trunk import FrameTrunk
@@ -36,7 +42,7 @@ from rimsight_export.onnx_export import quantise, to_onnx_any_size
 
 _CALIBRATION_PATCHES = 64
 _FLOAT_SHARE = 0.03  # of the training, repeated on the float trunk
-_NOVELTY_FRAMES = 120
+_NOVELTY_PATCHES = 250
 _NOVELTY_MARGIN = 1.15  # beyond the oddest good frame, so that it adds next to no false rejects
 _COMPARED_PATCHES = 250
 _FREE_AXES = (1, 2)
@@ -76,11 +82,9 @@ def train_detector(
     seed: int,
 ) -> DetectorFit:
     scale, level = choose_scale(frames, levels), choose_level(frames, levels)
-    prepared = prepare(frames, levels, scale, level)
+    prepared = without_misfires(prepare(frames, levels, scale, level))
     split = split_by_part(prepared, seed)
-    health = HealthLimits.around(
-        [frame.health for frame in prepared], min(min(frame.size) for frame in prepared)
-    )
+    health = HealthLimits.around([frame.health for frame in prepared], [frame.size for frame in prepared])
     settings = DetectorSettings(
         scale=scale, level=level, knows_good=split.held_out[0].source.good, health=health
     )
@@ -107,6 +111,25 @@ def train_detector(
         }
         fitted[precision] = FittedDetector(Detector(settings, network, thresholds), members)
     return DetectorFit(fitted, training + split.held_out, split)
+
+
+def escape_notes(fit: DetectorFit, precision: Precision) -> list[str]:
+    """A defect that passes although it was trained on will pass on the line too."""
+    detector = fit.by_precision[precision].detector
+    defective = [frame for frame in fit.frames if not frame.source.good]
+
+    def is_caught(frame: PreparedFrame) -> bool:
+        return bool(detector.heat(tiled(detector.network, frame.pixels)).max() >= detector.thresholds.logit)
+
+    caught = np.array(on_all_cores(is_caught, defective, "Checking defects"), bool)
+    labels = np.array([frame.source.label for frame in defective])
+    notes = []
+    for label in np.unique(labels):
+        own = caught[labels == label]
+        note = f"Of its own training frames of {label}, the model fails {own.sum()} of {len(own)}."
+        advice = "Mark their defects, remove doubtful good parts, or allow more false rejects."
+        notes.append(note if own.mean() >= 0.5 else f"Warning: {note} {advice}")
+    return notes
 
 
 def threshold_note(split: Split, false_rejects: float) -> str:
@@ -154,9 +177,9 @@ def _runner(graph: bytes) -> TrunkRun:
 
 def _head_graph(trainer: HeadTrainer, trunk: TrunkRun, frames: list[PreparedFrame], seed: int) -> bytes:
     usual = [frame for frame in frames if frame.source.good] or frames
-    # Large frames hold many spots each, so fewer of them will do.
-    count = max(round(_NOVELTY_FRAMES * min(256**2 / np.prod(usual[0].pixels.shape[:2]), 1)), 8)
-    coarse = [trunk(frame.pixels)[2] for frame in usual[:: len(usual) // count + 1]]
+    # Patches, so that the cost does not grow with the frames.
+    source, rng = PatchSource(usual), np.random.default_rng(seed)
+    coarse = [trunk(source.draw(rng, "clean").pixels)[2] for _ in range(_NOVELTY_PATCHES)]
     module = BothScores(deepcopy(trainer.head).cpu(), Novelty(coarse, seed)).eval()
     maps = trunk(np.zeros((96, 128), np.uint8))
     examples = {

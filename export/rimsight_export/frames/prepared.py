@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import cv2
 import numpy as np
@@ -11,6 +12,7 @@ from rimsight import limits
 from rimsight.errors import DataError
 from rimsight.inspection.decoding import load_picture
 from rimsight.learning.extraction import on_all_cores, pixel_digest
+from rimsight.progress import say
 from rimsight.vision.arrays import Pixels
 from rimsight.vision.frames import (
     as_grey,
@@ -21,7 +23,7 @@ from rimsight.vision.frames import (
     to_working_size,
     working_size,
 )
-from rimsight.vision.health import Health, measure_health
+from rimsight.vision.health import Health, measure_health, misfires
 from rimsight.vision.levels import Levels
 from rimsight_export.frames.labelled import LabelledFrame
 
@@ -86,6 +88,13 @@ def prepare(
     if len({frame.pixels.ndim for frame in prepared}) > 1:
         return [replace(frame, pixels=as_rgb(frame.pixels)) for frame in prepared]
     return prepared
+
+
+def without_misfires(frames: list[PreparedFrame]) -> list[PreparedFrame]:
+    odd = misfires([frame.health for frame in frames], [frame.size for frame in frames])
+    for frame in compress(frames, odd):
+        say(f"Warning: left out {frame.source.path}: it is far darker, whiter, plainer or smaller than most.")
+    return list(compress(frames, ~odd))
 
 
 def _mask(frame: LabelledFrame, size: tuple[int, int], working: tuple[int, ...]) -> Mask:
