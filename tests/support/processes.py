@@ -6,6 +6,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 from tests.support.waiting import wait_until
@@ -23,7 +24,9 @@ class Command:
     def launch(self):
         with (self.folder / "stdout").open("w") as out, (self.folder / "stderr").open("w") as log:
             command = [sys.executable, "-m", "rimsight", *map(str, self.arguments)]
-            self.process = subprocess.Popen(command, stdout=out, stderr=log)
+            # A suite started in the background ignores Ctrl-C, and its children would inherit that.
+            hear_interrupts = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+            self.process = subprocess.Popen(command, stdout=out, stderr=log, preexec_fn=hear_interrupts)
         return self
 
     def output(self):
