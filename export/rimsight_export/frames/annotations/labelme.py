@@ -7,9 +7,9 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from rimsight.inspection.masks import mask_strength
 from rimsight_export.frames.annotations import shapes
 from rimsight_export.frames.annotations.files import read_json_with
-from rimsight_export.frames.annotations.masks import mask_strength
 from rimsight_export.frames.annotations.shapes import Annotation, Label, Point, Size
 from rimsight_export.frames.labelled import TrueRegion
 

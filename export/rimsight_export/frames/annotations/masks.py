@@ -1,17 +1,13 @@
 """Mask PNGs, in MVTec's layout."""
 
-import io
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
-from PIL import PngImagePlugin
 
-from rimsight import limits
 from rimsight.errors import DataError
+from rimsight.inspection.masks import mask_strength
 from rimsight.inspection.picture_files import pictures_under
 from rimsight.names import class_key
 from rimsight_export.frames.annotations import shapes
@@ -67,19 +63,3 @@ def mask_regions(file: Path, label: str, size: Size) -> Iterator[TrueRegion]:
         own = np.where(parts[window] == part, strength[window], 0)
         if own.max() >= _SPECK * brightest and area >= least:
             yield shapes.bitmap(label, own >= own.max() / 2, (x, y), size)
-
-
-def mask_strength(png: bytes) -> NDArray[Any]:
-    """[height, width], 0 where nothing is marked."""
-    try:
-        image = PngImagePlugin.PngImageFile(io.BytesIO(png))
-        if image.width * image.height > limits.PICTURE_PIXELS:
-            raise ValueError(f"the mask is larger than {limits.PICTURE_PIXELS // 10**6} megapixels")
-        image.load()
-    except (SyntaxError, OSError) as error:
-        raise ValueError("the mask is not a PNG, or is damaged") from error
-    if image.mode.startswith("I") or (image.mode == "L" and not image.has_transparency_data):
-        return np.asarray(image)
-    rgba = np.asarray(image.convert("RGBA"))
-    # Paint on a clear layer may be of any colour, and so may the clear pixels.
-    return rgba[..., 3] if not rgba[..., 3].all() else np.asarray(rgba[..., :3].max(axis=2))
