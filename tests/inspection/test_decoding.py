@@ -10,7 +10,7 @@ from PIL import Image
 
 from rimsight import limits
 from rimsight.errors import PictureError
-from rimsight.inspection.decoding import load_picture
+from rimsight.inspection.decoding import load_frame, load_picture
 from rimsight.vision.levels import Levels
 
 RGB = cv2.resize(np.random.default_rng(0).integers(0, 256, (6, 8, 3), np.uint8), (80, 60))
@@ -63,6 +63,17 @@ def test_deep_pictures_match_their_8_bit_originals(suffix, bits, pixels):
 
 def test_a_dark_frame_stays_dark_when_the_cameras_depth_is_known():
     assert pixels_of(np.full((8, 8), 160, np.uint16), Levels(bit_depth=12)).max() == 10
+
+
+@pytest.mark.parametrize(("peak", "depth"), [(0, None), (200, None), (16383, None), (4096, 12), (60000, 14)])
+def test_a_frames_depth_is_never_guessed(peak, depth):
+    with pytest.raises(PictureError, match="bit depth is not known"):
+        load_frame(np.full((8, 8), peak, np.uint16), Levels(depth))
+
+
+@pytest.mark.parametrize(("peak", "depth", "grey"), [(16384, None, 64), (160, 12, 10), (257, 16, 1)])
+def test_a_frame_of_certain_depth_is_read(peak, depth, grey):
+    assert load_frame(np.full((8, 8), peak, np.uint16), Levels(depth)).pixels.max() == grey
 
 
 def test_exif_rotation_is_not_applied():

@@ -7,9 +7,9 @@ from rimsight.inspection.settings import InspectionSettings, Rule
 from rimsight.settings_file import read_settings
 
 
-def dust(area=10, **changes):
+def dust(extent=10, **changes):
     fields = {"label": "dust", "basis": "seen", "confidence": 0.99, "box": (0, 0, 1, 1)} | changes
-    return Defect(area_px=area, area_mm2=area / 100, **fields)
+    return Defect(area_px=5, area_mm2=0.05, extent_px=extent, extent_mm2=extent / 100, **fields)
 
 
 @pytest.mark.parametrize(

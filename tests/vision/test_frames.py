@@ -79,3 +79,13 @@ def test_a_crop_is_centred_black_beyond_the_frame_and_bounded():
     assert (corner[10:, 10:] == 200).all()
     assert not corner[:10].any()
     assert max(crop_around(frame, (0, 0, 30_000, 40), 30).shape) < 300
+
+
+def test_a_regions_extent_takes_in_the_faint_defect_around_it():
+    heat = np.full((100, 100), -6, np.float32)
+    heat[10:50, 10:50] = -2
+    heat[20:22, 20:22], heat[80:82, 80:82] = 6, 5
+    (part, speck), _ = find_regions(heat, 3, (800, 800), most=10)
+    assert part.area < 2 * speck.area
+    assert part.extent == 320 * 320
+    assert speck.area <= speck.extent <= 16 * 16

@@ -8,7 +8,14 @@ from typing import Annotated
 
 import typer
 
-from rimsight.cli.options import JsonOption, ModelArgument, ProviderOption
+from rimsight.cli.options import (
+    BitDepthOption,
+    IgnoreOption,
+    JsonOption,
+    ModelArgument,
+    ProviderOption,
+    RoiOption,
+)
 from rimsight.errors import DataError
 from rimsight.inspection.picture_files import PICTURE_SUFFIXES, is_clutter, pictures_under
 from rimsight.progress import say
@@ -46,8 +53,9 @@ def inspect(
     overlays: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Draw each picture's defects and heat map here.")
     ] = None,
-    roi: Annotated[Path | None, typer.Option(metavar="PNG", help="Inspect only where this is white.")] = None,
-    ignore: Annotated[Path | None, typer.Option(metavar="PNG", help="Skip where this is white.")] = None,
+    roi: RoiOption = None,
+    ignore: IgnoreOption = None,
+    bit_depth: BitDepthOption = None,
     mm_per_pixel: Annotated[float | None, typer.Option(help="Gives each defect an area in mm².")] = None,
     provider: ProviderOption = "auto",
     threads: Annotated[int | None, typer.Option(min=1, max=256, help="CPU threads for the network.")] = None,
@@ -60,7 +68,9 @@ def inspect(
     from rimsight.settings_file import from_options
 
     pictures = _expand(paths)
-    settings = from_options(InspectionSettings, roi=roi, ignore=ignore, mm_per_pixel=mm_per_pixel)
+    settings = from_options(
+        InspectionSettings, roi=roi, ignore=ignore, bit_depth=bit_depth, mm_per_pixel=mm_per_pixel
+    )
     inspector = Inspector.load(model, provider, threads, settings)
     if overlays:
         overlays.mkdir(parents=True, exist_ok=True)

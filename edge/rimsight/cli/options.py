@@ -18,3 +18,8 @@ AttributesOption = Annotated[
 UnlabelledOption = Annotated[
     Path | None, typer.Option(metavar="DIR", help="Unsorted defect pictures, to adapt described classes to.")
 ]
+RoiOption = Annotated[Path | None, typer.Option(metavar="PNG", help="Look only where this is white.")]
+IgnoreOption = Annotated[Path | None, typer.Option(metavar="PNG", help="Skip where this is white.")]
+BitDepthOption = Annotated[
+    int | None, typer.Option(metavar="BITS", help="How many bits of its 16-bit frames the camera uses.")
+]

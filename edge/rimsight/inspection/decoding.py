@@ -17,7 +17,7 @@ from PIL import BmpImagePlugin, PngImagePlugin, TiffImagePlugin
 from rimsight import limits
 from rimsight.errors import PictureError
 from rimsight.vision.arrays import Pixels
-from rimsight.vision.levels import Levels, to_8_bits
+from rimsight.vision.levels import Levels, certain_depth, to_8_bits
 
 # Pillow also warns of the damage that is refused below.
 warnings.filterwarnings("ignore", module="PIL.TiffImagePlugin")
@@ -43,15 +43,29 @@ class Picture:
 
 def load_picture(source: PictureSource, levels: Levels, least_side: int = 0) -> Picture:
     """With `least_side`, a large JPEG is decoded at a fraction of its size, but no smaller than that."""
-    samples, width, height = load_samples(source, least_side)
-    pixels = to_8_bits(samples, levels) if samples.dtype == np.uint16 else samples
-    return Picture(pixels, width, height)
+    return _in_8_bits(*load_samples(source, least_side), levels)
+
+
+def load_frame(source: PictureSource, levels: Levels) -> Picture:
+    """Never guesses a bit depth: the guess would make a black or overexposed frame look healthy."""
+    samples, width, height = load_samples(source)
+    if samples.dtype == np.uint16 and certain_depth(peak := int(samples.max()), levels) is None:
+        cause = f"too much for {levels.bit_depth} bits" if levels.bit_depth else "which fits several depths"
+        raise PictureError(
+            f"the frame's bit depth is not known: its brightest value is {peak}, {cause}; "
+            "give the camera's with --bit-depth or inspection.bit_depth, or train on its frames"
+        )
+    return _in_8_bits(samples, width, height, levels)
+
+
+def _in_8_bits(samples: NDArray[Any], width: int, height: int, levels: Levels) -> Picture:
+    return Picture(to_8_bits(samples, levels) if samples.dtype == np.uint16 else samples, width, height)
 
 
 def load_samples(source: PictureSource, least_side: int = 0) -> tuple[NDArray[Any], int, int]:
     """Grey or RGB samples of 8 or 16 bits, and the frame's width and height."""
     if isinstance(source, str | os.PathLike):
-        source = _read(Path(source))
+        source = read_picture_file(Path(source))
     if isinstance(source, bytes | bytearray | memoryview):
         data = bytes(source)
         _check_length(len(data))
@@ -63,7 +77,7 @@ def load_samples(source: PictureSource, least_side: int = 0) -> tuple[NDArray[An
     return samples, samples.shape[1], samples.shape[0]
 
 
-def _read(path: Path) -> bytes:
+def read_picture_file(path: Path) -> bytes:
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):

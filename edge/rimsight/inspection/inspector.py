@@ -6,18 +6,35 @@ import time
 from dataclasses import dataclass
 from typing import Any, Self
 
-from rimsight.errors import ConfigError, PictureError
-from rimsight.inspection.decoding import Picture, PictureSource, load_picture
+from rimsight.errors import PictureError
+from rimsight.inspection.decoding import Picture, PictureSource, load_frame, load_picture
 from rimsight.inspection.detector import Detector
 from rimsight.inspection.engine import start_engine
-from rimsight.inspection.judging import Area, rules_by_label, with_waivers
+from rimsight.inspection.judging import Area, camera_levels, refuse_for_crops, rules_by_label, with_waivers
 from rimsight.inspection.result import Defect, Evidence, ModelIdentity, Result, Verdict, printable
 from rimsight.inspection.runtime import ProviderChoice
 from rimsight.inspection.settings import InspectionSettings
 from rimsight.model.archive import ModelFile, open_model
 from rimsight.vision.arrays import Floats, Pixels
+from rimsight.vision.naming import Naming
 
 log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Recognition:
+    features: Floats
+    naming: Naming
+
+    def as_defect(self, **place: Any) -> Defect:
+        naming = self.naming
+        evidence = Evidence(
+            runner_up=naming.runner_up, nearest_example=naming.nearest_example, attributes=naming.attributes
+        )
+        confidence = round(naming.confidence, 4)
+        return Defect(
+            label=naming.label, basis=naming.basis, confidence=confidence, evidence=evidence, **place
+        )
 
 
 @dataclass(frozen=True)
@@ -26,15 +43,17 @@ class Findings:
     defects: tuple[Defect, ...] = ()
     score: float | None = None
     margin: Floats | None = None  # the heat map, less the threshold
+    recognition: Recognition | None = None  # of a crop
 
 
 @dataclass(frozen=True)
 class Inspection:
-    """A Result, with what is needed to draw it."""
+    """A Result, with what is needed to draw or evaluate it."""
 
     result: Result
     picture: Picture | None
     margin: Floats | None
+    recognition: Recognition | None
 
 
 class Inspector:
@@ -55,11 +74,12 @@ class Inspector:
         self.provider = self.engine.provider
         self.precision = self.engine.precision
         self._settings = settings or InspectionSettings()
+        self._levels = camera_levels(self._settings, manifest.levels)
         if self.engine.detector is not None:
             self._area = Area(self._settings, self.engine.detector)
             self._rules = rules_by_label(self._settings.rules, self.engine.recogniser.labels)
-        elif self._settings != InspectionSettings():
-            raise ConfigError("Masks, a scale and rules need a model of whole frames; this one names crops.")
+        else:
+            refuse_for_crops(self._settings)
 
     @classmethod
     def load(
@@ -84,9 +104,12 @@ class Inspector:
         findings, picture, error = Findings("error"), None, None
         detector = self.engine.detector
         try:
-            least_side = 0 if detector else self.engine.features.least_decoded_side
-            picture = load_picture(image, self.manifest.levels, least_side)
-            findings = self._judge_frame(picture, detector) if detector else self._name_crop(picture)
+            if detector:
+                picture = load_frame(image, self._levels)
+                findings = self._judge_frame(picture, detector)
+            else:
+                picture = load_picture(image, self._levels, self.engine.features.least_decoded_side)
+                findings = self._name_crop(picture)
         except PictureError as refusal:
             error = str(refusal)
         except Exception as fault:
@@ -101,10 +124,12 @@ class Inspector:
             model=self.model,
             timing_ms={"total": round((time.perf_counter() - started) * 1000, 3)},
         )
-        return Inspection(result, picture, findings.margin)
+        return Inspection(result, picture, findings.margin, findings.recognition)
 
     def _name_crop(self, picture: Picture) -> Findings:
-        return Findings("fail", (self._named(picture.pixels, box=(0, 0, picture.width, picture.height)),))
+        recognition = self._recognise(picture.pixels)
+        defect = recognition.as_defect(box=(0, 0, picture.width, picture.height))
+        return Findings("fail", (defect,), recognition=recognition)
 
     def _judge_frame(self, picture: Picture, detector: Detector) -> Findings:
         found = detector.detect(picture, self._area.cells(picture))
@@ -113,13 +138,17 @@ class Inspector:
         def score(heat: float) -> float | None:
             return detector.thresholds.score(heat) if knows_good else None
 
+        def in_mm2(pixels: int) -> float | None:
+            return scale and float(f"{pixels * scale**2:.6g}")
+
         named = [
-            self._named(
-                detector.crop(picture, region.box),
+            self._recognise(detector.crop(picture, region.box)).as_defect(
                 box=region.box,
                 outline=region.outline,
                 area_px=region.area,
-                area_mm2=scale and float(f"{region.area * scale**2:.6g}"),
+                area_mm2=in_mm2(region.area),
+                extent_px=region.extent,
+                extent_mm2=in_mm2(region.extent),
                 score=score(region.peak),
             )
             for region in found.regions
@@ -131,12 +160,6 @@ class Inspector:
             verdict, defects, score(float(found.heat.max())), found.heat - detector.thresholds.logit
         )
 
-    def _named(self, crop: Pixels, **place: Any) -> Defect:
-        naming = self.engine.recogniser.name(self.engine.features(crop))
-        evidence = Evidence(
-            runner_up=naming.runner_up, nearest_example=naming.nearest_example, attributes=naming.attributes
-        )
-        confidence = round(naming.confidence, 4)
-        return Defect(
-            label=naming.label, basis=naming.basis, confidence=confidence, evidence=evidence, **place
-        )
+    def _recognise(self, crop: Pixels) -> Recognition:
+        features = self.engine.features(crop)
+        return Recognition(features, self.engine.recogniser.name(features))

@@ -1,21 +1,34 @@
 """Applying a camera's settings to a frame model."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
 from rimsight.errors import ConfigError, PictureError
-from rimsight.inspection.decoding import Picture, load_samples
+from rimsight.inspection.decoding import Picture, read_picture_file
 from rimsight.inspection.detector import Detector
+from rimsight.inspection.masks import mask_strength
 from rimsight.inspection.result import Defect
 from rimsight.inspection.settings import InspectionSettings, Rule
 from rimsight.names import class_key
+from rimsight.vision.levels import Levels
 from rimsight.vision.naming import UNKNOWN
+
+
+def refuse_for_crops(settings: InspectionSettings) -> None:
+    if settings != InspectionSettings():
+        raise ConfigError(
+            "Masks, a bit depth, a scale and rules need a model of whole frames; this one names crops."
+        )
+
+
+def camera_levels(settings: InspectionSettings, trained: Levels) -> Levels:
+    return replace(trained, bit_depth=settings.bit_depth or trained.bit_depth)
 
 
 class Area:
@@ -54,18 +67,11 @@ class Area:
 
 
 def _white(path: Path) -> NDArray[np.bool_]:
-    """Brighter than half its own brightest, so that 0/1 and 0/255 masks read alike.
-
-    On a layer with transparency, whatever was painted counts.
-    """
+    """Brighter than half its own brightest, so that 0/1 and 0/255 masks read alike."""
     try:
-        levels = np.atleast_3d(load_samples(path)[0]).max(axis=2)
-    except PictureError as error:
+        levels = mask_strength(read_picture_file(path), ("PNG", "BMP", "TIFF", "JPEG"))
+    except (PictureError, ValueError) as error:
         raise ConfigError(f"The mask {path} cannot be used: {error}.") from error
-    with Image.open(path) as image:
-        alpha = np.asarray(image.convert("RGBA"))[..., 3]
-    if np.ptp(alpha):
-        levels = alpha
     if not levels.any():
         raise ConfigError(f"The mask {path} is all black. White marks the area that a mask names.")
     return np.asarray(levels > levels.max() / 2)

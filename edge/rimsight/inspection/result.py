@@ -48,6 +48,8 @@ class Defect(_Payload):
     outline: tuple[tuple[int, int], ...] = Field(default=(), description="x, y corners. Empty for a crop.")
     area_px: int | None = None
     area_mm2: float | None = Field(default=None, description="Null unless a scale is set.")
+    extent_px: int | None = Field(default=None, description="The area with its faint surround. Rules use it.")
+    extent_mm2: float | None = Field(default=None, description="Null unless a scale is set.")
     score: float | None = Field(default=None, description="As the Result's, for this defect alone.")
     waived: bool = Field(default=False, description="A rule lets the part pass with this defect.")
     evidence: Evidence = Evidence()

@@ -1,7 +1,7 @@
 """What an integrator sets for one camera: where to look, the scale, and which defects are only cosmetic."""
 
 from collections.abc import Sequence
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -35,10 +35,11 @@ class Rule(SettingsTable):
         ]
 
     def _is_small(self, defect: Defect) -> bool:
+        """By its extent, since its area may be only the strongest part of a large, faint defect."""
         area, least = (
-            (defect.area_mm2, self.least_area_mm2)
+            (defect.extent_mm2, self.least_area_mm2)
             if self.least_area_mm2
-            else (defect.area_px, self.least_area_px)
+            else (defect.extent_px, self.least_area_px)
         )
         return least is None or (area is not None and area < least)
 
@@ -47,6 +48,7 @@ class InspectionSettings(SettingsTable):
     roi: ExistingFile | None = None  # a picture of the frame's size; only its white parts are inspected
     ignore: ExistingFile | None = None  # the same; its white parts are not
     mm_per_pixel: float | None = Field(default=None, gt=0, allow_inf_nan=False, strict=True)
+    bit_depth: Literal[8, 10, 12, 14, 16] | None = None  # of the camera's 16-bit files
     rules: tuple[Rule, ...] = ()
 
     @model_validator(mode="after")

@@ -28,12 +28,19 @@ def depths_that_hold(peak: int) -> list[int]:
     return [depth for depth in BIT_DEPTHS if peak < 1 << depth]
 
 
+def certain_depth(peak: int, levels: Levels) -> int | None:
+    """None if the numbers leave a choice, or overflow the camera's known depth."""
+    possible = depths_that_hold(peak)
+    if levels.bit_depth is None:
+        return possible[0] if len(possible) == 1 else None
+    return levels.bit_depth if levels.bit_depth in possible else None
+
+
 def to_8_bits(pixels: NDArray[np.uint16], levels: Levels) -> Pixels:
-    possible = depths_that_hold(int(pixels.max()))
-    if levels.bit_depth is not None and levels.bit_depth in possible:
-        depth = levels.bit_depth
-    else:
+    peak = int(pixels.max())
+    depth = certain_depth(peak, levels)
+    if depth is None:
         mean = max(float(pixels.mean()), 1.0)
         wanted = math.log2(mean * 256 / max(levels.brightness, 1.0))
-        depth = min(possible, key=lambda candidate: abs(candidate - wanted))
+        depth = min(depths_that_hold(peak), key=lambda candidate: abs(candidate - wanted))
     return np.asarray(cv2.convertScaleAbs(pixels, alpha=255 / ((1 << depth) - 1)))

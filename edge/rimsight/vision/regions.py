@@ -4,13 +4,16 @@ from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from rimsight.vision.arrays import Floats, Pixels
 from rimsight.vision.frames import CELL
 
 Box = tuple[int, int, int, int]  # x, y, width, height
+Outline = tuple[tuple[int, int], ...]
 
 _JOIN = np.ones((3, 3), np.uint8)  # parts that lie this close, in cells, are one defect
+_FAINT = -3.0  # the logit of a 5% chance; a higher edge cuts large, faint defects to under half their size
 _OUTLINE_TOLERANCE = 0.006  # of the outline's length
 _MOST_CROP_SIDE = 256
 _CONTEXT = 1.3  # a crop's side, as a multiple of the region's longer one
@@ -21,8 +24,9 @@ class Region:
     """In the frame's own pixels."""
 
     box: Box
-    outline: tuple[tuple[int, int], ...]
+    outline: Outline
     area: int
+    extent: int  # the area of all that may belong to it, however faint
     peak: float
 
 
@@ -38,10 +42,12 @@ def find_regions(
     if not seeds.any():
         return [], 0
     edge = min(0.0, threshold - 1)
-    joined = cv2.dilate((heat > edge).astype(np.uint8), _JOIN)
-    count, labels, stats, _ = cv2.connectedComponentsWithStats(joined)
+    count, labels, stats, _ = cv2.connectedComponentsWithStats(_joined(heat > edge))
+    owners = labels[seeds].astype(np.int64)
     peaks = np.full(count, -np.inf)
-    np.maximum.at(peaks, labels[seeds].astype(np.int64), heat[seeds])
+    np.maximum.at(peaks, owners, heat[seeds])
+    extents = np.zeros(count)
+    extents[owners] = _cells_around(seeds, heat > min(_FAINT, edge)) * np.prod(size) / heat.size
     found = np.argsort(-peaks, kind="stable")[: np.isfinite(peaks).sum()]
     stretch = np.array(size) / (CELL * np.array(heat.shape[::-1]))
     regions = []
@@ -50,13 +56,24 @@ def find_regions(
         window = np.s_[y : y + height, x : x + width]
         # Clipped, so that a steep peak and its steep ground meet halfway between their cells.
         own = np.where(labels[window] == label, np.clip(heat[window] - edge, -3, 3), np.float32(-3))
-        regions.append(_traced(own, CELL * np.array([x, y]), stretch, size, float(peaks[label])))
+        box, outline, area = _traced(own, CELL * np.array([x, y]), stretch, size)
+        regions.append(Region(box, outline, area, max(round(extents[label]), area), float(peaks[label])))
     return regions, len(found)
 
 
+def _joined(cells: NDArray[np.bool_]) -> Pixels:
+    return np.asarray(cv2.dilate(cells.astype(np.uint8), _JOIN))
+
+
+def _cells_around(seeds: NDArray[np.bool_], warm: NDArray[np.bool_]) -> NDArray[np.intp]:
+    """For each seed, how many `warm` cells are connected to it."""
+    labels = np.asarray(cv2.connectedComponents(_joined(warm))[1], np.int32)
+    return np.bincount(labels[warm])[labels[seeds]]
+
+
 def _traced(
-    excess: Floats, corner: np.ndarray, stretch: np.ndarray, size: tuple[int, int], peak: float
-) -> Region:
+    excess: Floats, corner: np.ndarray, stretch: np.ndarray, size: tuple[int, int]
+) -> tuple[Box, Outline, int]:
     fine = cv2.resize(excess, None, fx=CELL, fy=CELL, interpolation=cv2.INTER_LINEAR)
     inside = (fine >= min(0, fine.max() - 0.75)).astype(np.uint8)
     contours = cv2.findContours(inside, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)[0]
@@ -70,7 +87,7 @@ def _traced(
         np.minimum(np.ceil((corner + np.array([x + width, y + height])) * stretch), size).astype(int).tolist()
     )
     area = max(round(cv2.countNonZero(inside) * stretch.prod()), 1)
-    return Region((left, top, right - left, bottom - top), tuple(map(tuple, outline.tolist())), area, peak)
+    return (left, top, right - left, bottom - top), tuple(map(tuple, outline.tolist())), area
 
 
 def crop_around(pixels: Pixels, box: Box, least_side: float) -> Pixels:
