@@ -94,6 +94,23 @@ def test_a_frame_that_cannot_be_judged_is_an_error(judge, spoil, cause):
     assert cause in result.error
 
 
+def test_a_dark_16_bit_frame_is_not_judged_as_one_of_fewer_bits(judge, frame_model_path):
+    frame = hub(None)[0].astype(np.uint16)
+    assert judge.inspect(frame * 257).verdict == "pass"
+    assert [judge.inspect(frame * gain).verdict for gain in (1, 4, 16)] == ["error"] * 3
+    told = Inspector.load(frame_model_path, settings=InspectionSettings(bit_depth=12))
+    assert told.inspect(frame * 16).verdict == "pass"
+    assert "black" in told.inspect(frame).error
+
+
+def test_an_area_rule_judges_the_extent(judge, frame_model_path, scratched):
+    (defect,) = judge.inspect(scratched[0]).defects
+    assert defect.area_px < defect.extent_px < scratched[1].size / 10
+    for limit, verdict in ((defect.area_px + 1, "fail"), (defect.extent_px + 1, "pass")):
+        settings = InspectionSettings(rules=(Rule(label="scratch", least_area_px=limit),))
+        assert Inspector.load(frame_model_path, settings=settings).inspect(scratched[0]).verdict == verdict
+
+
 @pytest.mark.parametrize("gain", [0.6, 1.15])
 def test_a_change_of_exposure_changes_no_verdict(judge, scratched, gain):
     assert judge.inspect(cv2.convertScaleAbs(scratched[0], alpha=gain)).verdict == "fail"
@@ -144,7 +161,31 @@ def test_a_stream_of_good_parts_has_nothing_to_discover(rimsight, frame_model_pa
     assert (finished.status, finished.out) == (0, "")
 
 
-def test_a_crop_model_refuses_frame_settings(model_path):
+def test_teach_and_discover_look_only_where_the_masks_allow(rimsight, judge, frame_model_path, tmp_path):
+    frame, mask = next(
+        case
+        for case in (hub(label, seed) for seed in range(10) for label in DESCRIBED)
+        if [(d.basis != "seen", touches(d.box, case[1])) for d in judge.inspect(case[0]).defects]
+        == [(True, True)]
+    )
+    (tmp_path / "line").mkdir()
+    saved(tmp_path / "line" / "new" / "a.png", frame)
+    around = saved(tmp_path / "m.png", cv2.dilate(mask.astype(np.uint8), np.ones((61, 61))))
+    discover = ["discover", frame_model_path, tmp_path / "line", "--out", tmp_path / "found"]
+    teach = ["teach", frame_model_path, "--out", tmp_path / "m.rsm"]
+    assert "nothing to confirm" in rimsight(*discover, "--ignore", around).err
+    assert "finds no defect" in rimsight(*teach, "--examples", tmp_path / "line", "--ignore", around).err
+
+    assert "--roi" in rimsight(*discover, "--roi", around).err
+    answers = tmp_path / "found" / "answers.csv"
+    answers.write_text("group,label\n1,new\n")
+    assert "the same ones as discover" in rimsight(*teach, "--answers", answers).err
+    assert "New class: new" in rimsight(*teach, "--answers", answers, "--roi", around).err
+
+
+def test_a_crop_model_refuses_frame_settings(rimsight, model_path, pictures, tmp_path):
+    finished = rimsight("discover", model_path, pictures[0].parent, "--out", tmp_path, "--roi", pictures[0])
+    assert "whole frames" in finished.err
     with pytest.raises(ConfigError, match="whole frames"):
         Inspector.load(model_path, settings=InspectionSettings(mm_per_pixel=0.1))
 

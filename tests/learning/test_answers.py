@@ -5,6 +5,7 @@ import pytest
 from rimsight.errors import DataError, TableError
 from rimsight.inspection.decoding import load_picture
 from rimsight.inspection.result import printable
+from rimsight.inspection.settings import InspectionSettings
 from rimsight.learning.answers import Group, read_answers, read_labels, write_questions
 from rimsight.learning.contact_sheet import write_contact_sheet
 from rimsight.learning.discovery import discover_groups
@@ -70,4 +71,4 @@ def test_an_earlier_contact_sheet_is_not_a_defect(tmp_path):
     save(tmp_path / "sheet.png", np.zeros((9, 9), np.uint8))
     write_questions(tmp_path, tmp_path, [group("a.png")])
     with pytest.raises(DataError, match="only a contact sheet"):
-        discover_groups(tmp_path / "unread.rsm", tmp_path, tmp_path / "again", None)
+        discover_groups(tmp_path / "unread.rsm", tmp_path, tmp_path / "again", None, InspectionSettings())

@@ -57,6 +57,12 @@ def test_a_new_row_names_its_type_and_changes_no_seen_name(teach, inspector, mod
         assert [defect for defect in named(taught, label) if defect.basis == "seen"] == seen_before
 
 
+def test_a_lesson_of_rows_starts_no_backbone(rimsight, model_path, hubs, tmp_path, monkeypatch):
+    monkeypatch.delattr("rimsight.learning.teaching.reader_of")
+    table = hubs / "attributes.csv"
+    assert rimsight("teach", model_path, "--out", tmp_path / "m.rsm", "--attributes", table).status == 0
+
+
 def test_five_pictures_teach_a_class_with_no_row(teach, tmp_path):
     save_crops(tmp_path / "new" / "Paint Mist", "dust", 5)
     taught = teach("--examples", tmp_path / "new")

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from rimsight import limits
-from rimsight.cli.options import JsonOption, ModelArgument
+from rimsight.cli.options import BitDepthOption, IgnoreOption, JsonOption, ModelArgument, RoiOption
 from rimsight.progress import as_text
 
 
@@ -21,12 +21,18 @@ def discover(
         int | None,
         typer.Option(min=1, max=limits.GROUPS, help="How many to make. Default: as many as look different."),
     ] = None,
+    roi: RoiOption = None,
+    ignore: IgnoreOption = None,
+    bit_depth: BitDepthOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Group unrecognised defects, with one picture of each to confirm."""
+    from rimsight.inspection.settings import InspectionSettings
     from rimsight.learning.discovery import discover_groups
+    from rimsight.settings_file import from_options
 
-    found = discover_groups(model, folder, out, groups)
+    settings = from_options(InspectionSettings, roi=roi, ignore=ignore, bit_depth=bit_depth)
+    found = discover_groups(model, folder, out, groups, settings)
     if found and not as_json:
         print(f"{'GROUP':>5} {'PICTURES':>8}  {'PERHAPS':<34} CONFIRM")
     for group in found:

@@ -5,7 +5,15 @@ from typing import Annotated
 
 import typer
 
-from rimsight.cli.options import AttributesOption, ModelArgument, OutOption, UnlabelledOption
+from rimsight.cli.options import (
+    AttributesOption,
+    BitDepthOption,
+    IgnoreOption,
+    ModelArgument,
+    OutOption,
+    RoiOption,
+    UnlabelledOption,
+)
 
 
 def teach(
@@ -19,8 +27,14 @@ def teach(
         Path | None, typer.Option(metavar="FILE", help="The filled-in answers.csv from `rimsight discover`.")
     ] = None,
     unlabelled: UnlabelledOption = None,
+    roi: RoiOption = None,
+    ignore: IgnoreOption = None,
+    bit_depth: BitDepthOption = None,
 ) -> None:
     """Teach a copy of a model new rows or pictures."""
+    from rimsight.inspection.settings import InspectionSettings
     from rimsight.learning.teaching import Lesson, teach_model
+    from rimsight.settings_file import from_options
 
-    teach_model(model, out, Lesson(attributes, examples, answers, unlabelled))
+    settings = from_options(InspectionSettings, roi=roi, ignore=ignore, bit_depth=bit_depth)
+    teach_model(model, out, Lesson(attributes, examples, answers, unlabelled), settings)

@@ -36,6 +36,7 @@ class Group(BaseModel):
 class Groups(BaseModel):
     format: Literal[1] = 1
     folder: str = Field(description="Absolute, or relative to this file.")
+    view: str = Field(default="", description="A digest of the masks and bit depth that were given.")
     groups: list[Group]
 
 
@@ -61,8 +62,9 @@ def path_within(folder: Path, name: str) -> Path:
     return folder / _ESCAPED_BYTE.sub(lambda escape: chr(int(escape[1], 16)), name)
 
 
-def write_questions(out: Path, folder: Path, groups: Sequence[Group]) -> None:
-    listing = Groups(folder=printable(os.path.relpath(folder.resolve(), out.resolve())), groups=list(groups))
+def write_questions(out: Path, folder: Path, groups: Sequence[Group], view: str = "") -> None:
+    relative = printable(os.path.relpath(folder.resolve(), out.resolve()))
+    listing = Groups(folder=relative, view=view, groups=list(groups))
     (out / GROUPS_FILE).write_text(listing.model_dump_json(indent=1), encoding="utf-8")
     with (out / ANSWERS_FILE).open("w", newline="", encoding="utf-8-sig") as file:
         writer = csv.writer(file)
@@ -74,7 +76,7 @@ def write_questions(out: Path, folder: Path, groups: Sequence[Group]) -> None:
             )
 
 
-def read_answers(path: Path) -> list[AnsweredGroup]:
+def read_answers(path: Path, view: str = "") -> list[AnsweredGroup]:
     """The groups that were given a label."""
     path = path / ANSWERS_FILE if path.is_dir() else path
     answers = _read_form(path)
@@ -86,6 +88,12 @@ def read_answers(path: Path) -> list[AnsweredGroup]:
         raise DataError(
             f"{GROUPS_FILE} is missing or damaged beside {path}. Keep the answers where discover wrote them."
         ) from error
+    if listing.view != view:
+        # Another defect of each frame could take its group's label.
+        raise DataError(
+            f"The groups of {path} were made with another --roi, --ignore or --bit-depth. "
+            "Give teach the same ones as discover."
+        )
     groups = {str(group.number): group for group in listing.groups}
     if strays := [number for number in answers if number not in groups]:
         raise TableError(f"{path}: there is no group {strays[0]!r}. Use the numbers on the contact sheet.")

@@ -1,5 +1,6 @@
 """`rimsight discover`: grouping the defects that no confirmed example explains."""
 
+import shlex
 from collections import Counter
 from pathlib import Path
 
@@ -7,13 +8,14 @@ import numpy as np
 
 from rimsight.errors import DataError
 from rimsight.inspection.engine import start_engine
+from rimsight.inspection.settings import InspectionSettings
 from rimsight.learning.answers import ANSWERS_FILE, GROUPS_FILE, Group, read_labels, write_questions
 from rimsight.learning.contact_sheet import write_contact_sheet
 from rimsight.learning.examples import Examples
 from rimsight.learning.extraction import extract, unlabelled_samples
 from rimsight.learning.grouping import appearance, merge_alike, most_typical_first, split_into_groups
 from rimsight.learning.knowledge import without_repeats
-from rimsight.learning.reading import require_default_method, view_of
+from rimsight.learning.reading import require_default_method, view_digest, view_of
 from rimsight.model.archive import open_model
 from rimsight.progress import say
 from rimsight.vision.naming import UNKNOWN
@@ -25,7 +27,9 @@ _PICTURES_PER_GROUP = 4
 _SAME_GROUP = 0.6  # stricter than adaptation: a question more costs less than a mixed group
 
 
-def discover_groups(model: Path, folder: Path, out: Path, count: int | None) -> list[Group]:
+def discover_groups(
+    model: Path, folder: Path, out: Path, count: int | None, settings: InspectionSettings
+) -> list[Group]:
     """Writes the contact sheet and the form for the answers, if there is anything to ask."""
     if (out / ANSWERS_FILE).exists() and read_labels(out / ANSWERS_FILE):
         raise DataError(f"{out / ANSWERS_FILE} holds answers, which would be lost. Give another --out.")
@@ -36,7 +40,7 @@ def discover_groups(model: Path, folder: Path, out: Path, count: int | None) -> 
         require_default_method(file)
         engine = start_engine(file, "auto", threads=1)
     assert isinstance(engine.recogniser, Recogniser)
-    view = view_of(file, engine.features, engine.detector)
+    view = view_of(file, engine.features, engine.detector, settings)
     pictures = extract(samples, {engine.precision: engine.features}, view).get(engine.precision)
     groups = find_groups(engine.recogniser, without_repeats(pictures), count) if pictures else []
     if not groups:
@@ -46,9 +50,11 @@ def discover_groups(model: Path, folder: Path, out: Path, count: int | None) -> 
         return groups
     out.mkdir(parents=True, exist_ok=True)
     write_contact_sheet(out / SHEET_FILE, folder, groups, view)
-    write_questions(out, folder, groups)
+    write_questions(out, folder, groups, view_digest(settings))
     say(f"Look at {out / SHEET_FILE}, and fill in the label column of {out / ANSWERS_FILE}. Then run:")
-    say(f"  rimsight teach {model} --answers {out / ANSWERS_FILE} --out NEW.rsm")
+    given = settings.model_dump(exclude_defaults=True)
+    options = "".join(f" --{key.replace('_', '-')} {shlex.quote(str(value))}" for key, value in given.items())
+    say(f"  rimsight teach {model} --answers {out / ANSWERS_FILE}{options} --out NEW.rsm")
     return groups
 
 

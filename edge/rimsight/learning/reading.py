@@ -1,14 +1,17 @@
 """Reading pictures with a model's own graphs, to teach it."""
 
+import hashlib
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 from rimsight.errors import ModelError
-from rimsight.inspection.decoding import load_picture
+from rimsight.inspection.decoding import load_frame
 from rimsight.inspection.detector import Detector
 from rimsight.inspection.engine import start_engine
 from rimsight.inspection.features import FeatureExtractor
+from rimsight.inspection.judging import Area, camera_levels, refuse_for_crops
+from rimsight.inspection.settings import InspectionSettings
 from rimsight.learning.examples import Examples
 from rimsight.learning.extraction import NoDefectError, Sample, View, extract, whole_picture
 from rimsight.model import layout
@@ -25,10 +28,10 @@ def require_default_method(file: ModelFile) -> None:
         raise ModelError("A model from --method paper cannot be taught. Train one with the default method.")
 
 
-def strongest_defect(detector: Detector, levels: Levels) -> View:
+def strongest_defect(detector: Detector, levels: Levels, area: Area | None = None) -> View:
     def view(path: Path) -> Pixels:
-        picture = load_picture(path, levels)
-        regions = detector.detect(picture).regions
+        picture = load_frame(path, levels)
+        regions = detector.detect(picture, area.cells(picture) if area else None).regions
         if not regions:
             raise NoDefectError
         return detector.crop(picture, regions[0].box)
@@ -36,19 +39,32 @@ def strongest_defect(detector: Detector, levels: Levels) -> View:
     return view
 
 
-def view_of(file: ModelFile, features: FeatureExtractor, detector: Detector | None) -> View:
+def view_of(
+    file: ModelFile, features: FeatureExtractor, detector: Detector | None, settings: InspectionSettings
+) -> View:
     """What a picture shows the recogniser: all of a crop, or the strongest defect of a whole frame."""
-    levels = file.manifest.levels
-    return strongest_defect(detector, levels) if detector else whole_picture(levels, features)
+    levels = camera_levels(settings, file.manifest.levels)
+    if detector:
+        return strongest_defect(detector, levels, Area(settings, detector))
+    refuse_for_crops(settings)
+    return whole_picture(levels, features)
 
 
-def reader_of(file: ModelFile) -> Reader:
+def view_digest(settings: InspectionSettings) -> str:
+    """Of the settings that decide which defect a frame shows. Empty if there are none."""
+    masks = [
+        path and hashlib.sha256(path.read_bytes()).hexdigest() for path in (settings.roi, settings.ignore)
+    ]
+    deciding = [*masks, settings.bit_depth]
+    return hashlib.sha256(repr(deciding).encode()).hexdigest()[:16] if any(deciding) else ""
+
+
+def reader_of(file: ModelFile, settings: InspectionSettings) -> Reader:
     pooling = file.manifest.backbone.pooling
     extractors = {
         precision: FeatureExtractor(file.read(layout.backbone(precision)), pooling, threads=1)
         for precision in file.manifest.precisions
     }
     detector = start_engine(file, "auto", threads=1).detector if file.manifest.detector else None
-    return partial(
-        extract, extractors=extractors, view=view_of(file, next(iter(extractors.values())), detector)
-    )
+    view = view_of(file, next(iter(extractors.values())), detector, settings)
+    return partial(extract, extractors=extractors, view=view)

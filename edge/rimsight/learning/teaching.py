@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from rimsight.errors import DataError, ModelError
+from rimsight.inspection.settings import InspectionSettings
 from rimsight.learning.adaptation import thinned
 from rimsight.learning.answers import read_answers
 from rimsight.learning.attribute_table import read_attribute_table
@@ -15,7 +16,7 @@ from rimsight.learning.class_folders import read_class_folders
 from rimsight.learning.examples import GROUP_TRUST, Examples
 from rimsight.learning.extraction import samples_of_classes, unlabelled_samples
 from rimsight.learning.knowledge import Knowledge, check_class_count, check_labels
-from rimsight.learning.reading import Reader, reader_of, require_default_method
+from rimsight.learning.reading import Reader, reader_of, require_default_method, view_digest
 from rimsight.learning.table_update import with_rows
 from rimsight.model import layout
 from rimsight.model.archive import ModelFile, check_writable, open_model, write_model
@@ -33,7 +34,7 @@ class Lesson:
     unlabelled: Path | None = None
 
 
-def teach_model(model: Path, out: Path, lesson: Lesson) -> None:
+def teach_model(model: Path, out: Path, lesson: Lesson, settings: InspectionSettings) -> None:
     if lesson == Lesson():
         raise DataError(
             "There is nothing to teach. Give --attributes, --examples, --answers or --unlabelled."
@@ -46,7 +47,7 @@ def teach_model(model: Path, out: Path, lesson: Lesson) -> None:
         check_writable(out)
         require_default_method(file)
         before = {p: read_record(file, layout.knowledge(p), Knowledge) for p in file.manifest.precisions}
-        after = _learn(file, before, lesson)
+        after = _learn(file, before, lesson, settings)
         taught: dict[str, bytes] = {}
         for precision, knowledge in after.items():
             check_class_count(knowledge.labels)
@@ -59,8 +60,10 @@ def teach_model(model: Path, out: Path, lesson: Lesson) -> None:
     say(f"Wrote {out}.")
 
 
-def _learn(file: ModelFile, before: dict[Precision, Knowledge], lesson: Lesson) -> dict[Precision, Knowledge]:
-    known, read = dict(before), reader_of(file)
+def _learn(
+    file: ModelFile, before: dict[Precision, Knowledge], lesson: Lesson, settings: InspectionSettings
+) -> dict[Precision, Knowledge]:
+    known = dict(before)
     if lesson.attributes:
         table = read_attribute_table(lesson.attributes)
         check_labels(set(table.classes))
@@ -71,17 +74,21 @@ def _learn(file: ModelFile, before: dict[Precision, Knowledge], lesson: Lesson) 
                 )
             graph = file.read(layout.attribute_map(precision))
             known[precision] = replace(knowledge, table=with_rows(knowledge.table, graph, table))
-    for precision, examples in _labelled(read, lesson).items():
-        known[precision] = known[precision].with_examples(examples)
-    stream = read(unlabelled_samples(lesson.unlabelled)) if lesson.unlabelled else {}
+    stream: dict[Precision, Examples] = {}
+    if lesson.examples or lesson.answers or lesson.unlabelled:
+        read = reader_of(file, settings)
+        for precision, examples in _labelled(read, lesson, settings).items():
+            known[precision] = known[precision].with_examples(examples)
+        if lesson.unlabelled:
+            stream = read(unlabelled_samples(lesson.unlabelled))
     return {precision: knowledge.adapted_to(stream.get(precision)) for precision, knowledge in known.items()}
 
 
-def _labelled(read: Reader, lesson: Lesson) -> dict[Precision, Examples]:
+def _labelled(read: Reader, lesson: Lesson, settings: InspectionSettings) -> dict[Precision, Examples]:
     confirmed = (
         samples_of_classes(lesson.examples, read_class_folders(lesson.examples)) if lesson.examples else []
     )
-    groups = read_answers(lesson.answers) if lesson.answers else []
+    groups = read_answers(lesson.answers, view_digest(settings)) if lesson.answers else []
     confirmed += [group.samples[0] for group in groups]
     followers = [sample for group in groups for sample in group.samples[1:]]
     labels = {sample.label for sample in confirmed}
