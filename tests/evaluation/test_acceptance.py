@@ -16,6 +16,7 @@ from rimsight_export.evaluation.acceptance.roc import roc_of
 from rimsight_export.evaluation.acceptance.summary import summarise_trial
 from rimsight_export.evaluation.acceptance.text import acceptance_text
 from rimsight_export.evaluation.acceptance.trial import Trial
+from rimsight_export.evaluation.heading import Heading
 from rimsight_export.evaluation.report.acceptance_report import write_acceptance_report
 from rimsight_export.evaluation.report.marked_picture import FOUND_COLOUR, TRUE_COLOUR
 from rimsight_export.frames.labelled import LabelledFrame, TrueRegion
@@ -38,7 +39,15 @@ def trial_of(parts, folder=Path()):
         for number, (label, regions, _) in enumerate(parts)
     ]
     results, digests = [result for *_, result in parts], [frame.name for frame in frames]
-    return Trial(folder, MODEL, "default", "int8", "cpu", Levels(), {"<1>"}, frames, results, digests)
+    heading = Heading(
+        model=MODEL,
+        method="default",
+        precision="int8",
+        provider="cpu",
+        data=str(folder),
+        pictures=len(frames),
+    )
+    return Trial(heading, Levels(), {"<1>"}, frames, results, digests)
 
 
 def figures_of(parts):

@@ -3,10 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from rimsight.errors import PictureError
-from rimsight.inspection.decoding import load_picture
 from rimsight.inspection.inspector import Inspector
-from rimsight.inspection.result import printable
 from rimsight.inspection.runtime import ProviderChoice
 from rimsight.learning.class_folders import read_class_folders
 from rimsight.learning.examples import Examples
@@ -58,18 +55,17 @@ def collect_answers(model: Path, data: Path, provider: ProviderChoice) -> Answer
     with open_model(model) as file:
         inspector = Inspector(file, provider, threads=1)
         learnt = read_record(file, f"{layout.knowledge(inspector.precision)}/examples", Examples)
-    engine = inspector.engine
-    bases = class_bases(engine.recogniser)
+    bases = class_bases(inspector.engine.recogniser)
 
     def answer(sample: Sample) -> Answer | Failure:
-        try:
-            picture = load_picture(sample.path, inspector.manifest.levels, engine.features.least_decoded_side)
-        except PictureError as refusal:
-            return Failure(sample, printable(str(refusal)))
-        features = engine.features(picture.pixels)
+        inspection = inspector.examine(sample.path)
+        picture, recognition = inspection.picture, inspection.recognition
+        if picture is None or recognition is None:
+            return Failure(sample, inspection.result.error or "")
         expected = sample.label if sample.label in bases else UNKNOWN
-        naming = engine.recogniser.name(features)
-        return Answer(sample, naming, expected, features, pixel_digest(picture.pixels))
+        return Answer(
+            sample, recognition.naming, expected, recognition.features, pixel_digest(picture.pixels)
+        )
 
     outcomes = on_all_cores(answer, samples, "Inspecting")
     named = [outcome for outcome in outcomes if isinstance(outcome, Answer)]

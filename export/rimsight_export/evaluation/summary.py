@@ -9,12 +9,10 @@ from typing import Literal, get_args
 
 import numpy as np
 
-from rimsight.inspection.result import ModelIdentity, printable
-from rimsight.inspection.runtime import Provider
-from rimsight.model.manifest import Method, Precision
 from rimsight.vision.naming import UNKNOWN, Basis
 from rimsight_export.evaluation.answers import Answers
 from rimsight_export.evaluation.calibration_error import expected_calibration_error
+from rimsight_export.evaluation.heading import Heading, heading_of
 from rimsight_export.evaluation.metrics import generalised_scores
 from rimsight_export.evaluation.proportion import CONFIDENCE_LEVEL, Figures, Proportion, share_true
 
@@ -55,13 +53,7 @@ class PictureFailure(Figures):
     error: str
 
 
-class Summary(Figures):
-    model: ModelIdentity
-    method: Method
-    precision: Precision
-    provider: Provider
-    data: str
-    pictures: int
+class Summary(Heading):
     confidence_level: float = CONFIDENCE_LEVEL
     accuracy: Proportion | None
     unknown: Proportion | None
@@ -79,18 +71,13 @@ class Summary(Figures):
 
 
 def summarise(answers: Answers) -> Summary:
-    inspector, given = answers.inspector, names_given(answers)
+    given = names_given(answers)
     known = {label: names for label, names in given.items() if label in answers.bases}
     pairs = [(label, name) for label, names in known.items() for name in names]
     untested = [label for label in answers.bases if label not in given]
     gs, gu, h = zero_shot_scores(pairs, answers.unseen)
     return Summary(
-        model=inspector.model,
-        method=inspector.manifest.method,
-        precision=inspector.precision,
-        provider=inspector.provider,
-        data=printable(answers.data),
-        pictures=len(answers.named) + len(answers.failed),
+        **dict(heading_of(answers.inspector, answers.data, len(answers.named) + len(answers.failed))),
         accuracy=share_true([name == label for label, name in pairs]) if pairs else None,
         unknown=share_true([name == UNKNOWN for _, name in pairs]) if pairs else None,
         gs=gs,

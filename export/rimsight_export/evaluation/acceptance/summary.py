@@ -1,20 +1,12 @@
 """The acceptance figures, with what was run and the reasons to doubt them."""
 
-from rimsight.inspection.result import ModelIdentity, printable
-from rimsight.inspection.runtime import Provider
-from rimsight.model.manifest import Method, Precision
 from rimsight_export.evaluation.acceptance.figures import Acceptance, acceptance
 from rimsight_export.evaluation.acceptance.trial import Trial
 from rimsight_export.evaluation.caveats import error_warnings, repeat_warnings
+from rimsight_export.evaluation.heading import Heading
 
 
-class AcceptanceSummary(Acceptance):
-    model: ModelIdentity
-    method: Method
-    precision: Precision
-    provider: Provider
-    data: str
-    pictures: int
+class AcceptanceSummary(Heading, Acceptance):
     trained_on: list[str]
     repeats: int
     warnings: list[str]
@@ -29,12 +21,7 @@ def summarise_trial(trial: Trial) -> AcceptanceSummary:
     repeats = len(digests) - len(set(digests.values()))
     return AcceptanceSummary(
         **dict(figures),
-        model=trial.model,
-        method=trial.method,
-        precision=trial.precision,
-        provider=trial.provider,
-        data=printable(trial.data),
-        pictures=pictures,
+        **dict(trial.heading),
         trained_on=trained_on,
         repeats=repeats,
         warnings=[

@@ -6,26 +6,22 @@ from pathlib import Path
 from rimsight.errors import PictureError
 from rimsight.inspection.decoding import load_picture
 from rimsight.inspection.inspector import Inspector
-from rimsight.inspection.result import ModelIdentity, Result
-from rimsight.inspection.runtime import Provider, ProviderChoice
+from rimsight.inspection.result import Result
+from rimsight.inspection.runtime import ProviderChoice
 from rimsight.learning.class_folders import read_class_folders
 from rimsight.learning.extraction import on_all_cores, pixel_digest, samples_of_classes
 from rimsight.model.archive import open_model
-from rimsight.model.manifest import Method, Precision
 from rimsight.model.records import read_record
 from rimsight.model.trained_frames import TrainedFrames
 from rimsight.vision.levels import Levels
+from rimsight_export.evaluation.heading import Heading, heading_of
 from rimsight_export.frames.annotations.dataset import read_frames
 from rimsight_export.frames.labelled import LabelledFrame
 
 
 @dataclass(frozen=True)
 class Trial:
-    data: Path
-    model: ModelIdentity
-    method: Method
-    precision: Precision
-    provider: Provider
+    heading: Heading
     levels: Levels
     trained_digests: frozenset[str]
     frames: list[LabelledFrame]
@@ -43,11 +39,7 @@ def run_trial(model: Path, data: Path, masks: Path | None, provider: ProviderCho
         lambda frame: (inspector.inspect(frame.path), _digest(frame.path, levels)), frames, "Inspecting"
     )
     return Trial(
-        data=data,
-        model=inspector.model,
-        method=inspector.manifest.method,
-        precision=inspector.precision,
-        provider=inspector.provider,
+        heading=heading_of(inspector, data, len(frames)),
         levels=levels,
         trained_digests=frozenset(trained.digests),
         frames=frames,
