@@ -19,7 +19,7 @@ from rimsight.vision.health import measure_health
 from rimsight.vision.regions import Box, Region, crop_around, find_regions
 from rimsight.vision.tiling import tiles_over
 
-HEAD_INPUTS = ("fine", "middle", "coarse")
+HEAD_INPUTS = (INPUT, "fine", "middle", "coarse")  # a head may take only some of them
 COLD = -30.0  # the heat of what is not inspected
 _CROP_SIDE = 28  # pixels at the detector's scale: the least that the recogniser is shown
 _NOVELTY_SLOPE = 12.0  # logits for each doubling of the limit
@@ -43,11 +43,13 @@ class FrameNetwork:
     ) -> None:
         self._trunk = open_session(trunk, provider, threads)
         self._head = open_session(head, provider, threads)
+        self._head_inputs = [each.name for each in self._head.get_inputs()]
 
     def __call__(self, pixels: Pixels) -> Floats:
         """[2, height / CELL, width / CELL]: a defect's logit, and the distance from good surfaces."""
-        maps = self._trunk.run(None, {INPUT: as_rgb(pixels)[np.newaxis]})
-        logits, novelty = self._head.run(None, dict(zip(HEAD_INPUTS, maps, strict=True)))
+        batch = as_rgb(pixels)[np.newaxis]
+        offered = dict(zip(HEAD_INPUTS, (batch, *self._trunk.run(None, {INPUT: batch})), strict=True))
+        logits, novelty = self._head.run(None, {name: offered[name] for name in self._head_inputs})
         spread = cv2.resize(
             novelty[0, 0], None, fx=GRID // CELL, fy=GRID // CELL, interpolation=cv2.INTER_LINEAR
         )

@@ -12,7 +12,7 @@ from rimsight.errors import DataError
 from rimsight.inspection.detector import HEAD_INPUTS, Detector, FrameNetwork, Thresholds, tiled
 from rimsight.inspection.features import INPUT
 from rimsight.inspection.golden import Golden
-from rimsight.inspection.runtime import open_session
+from rimsight.inspection.runtime import open_session, usable_cores
 from rimsight.learning.extraction import on_all_cores
 from rimsight.model import layout
 from rimsight.model.manifest import DetectorSettings, Precision
@@ -23,11 +23,14 @@ from rimsight.vision.frames import as_rgb
 from rimsight.vision.health import HealthLimits
 from rimsight.vision.levels import Levels
 from rimsight_export.backbone import Trunk
-from rimsight_export.frames.curriculum import train_head
-from rimsight_export.frames.head_training import ROUND, HeadTrainer, TrunkRun
+from rimsight_export.frames.curriculum import train_together
+from rimsight_export.frames.head import Head
+from rimsight_export.frames.heat_graph import HeatGraph
 from rimsight_export.frames.labelled import LabelledFrame
-from rimsight_export.frames.novelty import BothScores, Novelty
+from rimsight_export.frames.learner import ROUND, Inputs, Learner
+from rimsight_export.frames.novelty import Novelty
 from rimsight_export.frames.patches import PatchSource
+from rimsight_export.frames.pixel_network import PixelNetwork
 from rimsight_export.frames.prepared import (
     PreparedFrame,
     choose_level,
@@ -41,6 +44,8 @@ from rimsight_export.frames.trunk import FrameTrunk
 from rimsight_export.onnx_export import quantise, to_onnx_any_size
 
 _CALIBRATION_PATCHES = 64
+_FRESH_FOR_HEAD = 80  # patches a round. The trunk costs more than the head, so each is used three times
+_FRESH_FOR_PIXELS = 160
 _FLOAT_SHARE = 0.03  # of the training, repeated on the float trunk
 _NOVELTY_PATCHES = 250
 _NOVELTY_MARGIN = 1.15  # beyond the oddest good frame, so that it adds next to no false rejects
@@ -90,17 +95,20 @@ def train_detector(
     )
     graphs = _trunk_graphs(trunk, PatchSource(split.training), seed)
     runs = {precision: _runner(graph) for precision, graph in graphs.items()}
-    trainer = HeadTrainer([maps.shape[-1] for maps in runs["int8"](golden[0])], seed)
+    torch.manual_seed(seed)
+    channels = [maps.shape[-1] for maps in runs["int8"](golden[0])]
+    on_trunk = Learner(Head(channels), runs["int8"], _FRESH_FOR_HEAD, (seed, 0))
+    on_pixels = Learner(PixelNetwork(), lambda pixels: [as_rgb(pixels)], _FRESH_FOR_PIXELS, (seed, 1))
 
     rounds = -(-steps // ROUND)
-    training = train_head(trainer, runs["int8"], split.training, rounds)
+    training = train_together((on_trunk, on_pixels), split.training, rounds)
     fitted = {}
     for precision, graph in graphs.items():
         if precision == "float":
-            trainer.forget_patches()
+            on_trunk.change_inputs(runs[precision])
             for _ in range(round(_FLOAT_SHARE * rounds)):
-                trainer.train_round(PatchSource(training), runs[precision], progress=1)
-        head = _head_graph(trainer, runs[precision], training, seed)
+                on_trunk.train_round(PatchSource(training), progress=1, threads=usable_cores())
+        head = _head_graph(on_trunk, on_pixels, training, seed)
         network = FrameNetwork(graph, head, threads=1)
         thresholds = _thresholds(network, split, false_rejects, precision)
         members = {
@@ -170,21 +178,21 @@ def _trunk_graphs(trunk: Trunk, source: PatchSource, seed: int) -> dict[Precisio
     return {"int8": quantise(graph, patches), "float": graph}
 
 
-def _runner(graph: bytes) -> TrunkRun:
+def _runner(graph: bytes) -> Inputs:
     session = open_session(graph, threads=1)
     return lambda pixels: [maps[0] for maps in session.run(None, {INPUT: as_rgb(pixels)[np.newaxis]})]
 
 
-def _head_graph(trainer: HeadTrainer, trunk: TrunkRun, frames: list[PreparedFrame], seed: int) -> bytes:
+def _head_graph(on_trunk: Learner, on_pixels: Learner, frames: list[PreparedFrame], seed: int) -> bytes:
     usual = [frame for frame in frames if frame.source.good] or frames
     # Patches, so that the cost does not grow with the frames.
     source, rng = PatchSource(usual), np.random.default_rng(seed)
-    coarse = [trunk(source.draw(rng, "clean").pixels)[2] for _ in range(_NOVELTY_PATCHES)]
-    module = BothScores(deepcopy(trainer.head).cpu(), Novelty(coarse, seed)).eval()
-    maps = trunk(np.zeros((96, 128), np.uint8))
-    examples = {
-        name: torch.from_numpy(each[np.newaxis]) for name, each in zip(HEAD_INPUTS, maps, strict=True)
-    }
+    coarse = [on_trunk.inputs(source.draw(rng, "clean").pixels)[2] for _ in range(_NOVELTY_PATCHES)]
+    head, pixel_network = (deepcopy(each.network).cpu() for each in (on_trunk, on_pixels))
+    module = HeatGraph(head, pixel_network, Novelty(coarse, seed)).eval()
+    picture = np.zeros((96, 128, 3), np.uint8)
+    inputs = zip(HEAD_INPUTS, (picture, *on_trunk.inputs(picture)), strict=True)
+    examples = {name: torch.from_numpy(each[np.newaxis]) for name, each in inputs}
     return to_onnx_any_size(module, examples, _FREE_AXES)
 
 

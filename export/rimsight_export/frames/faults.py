@@ -18,11 +18,12 @@ def paint_fault(surface: Floats, other: Floats, rng: Generator) -> tuple[Floats,
     """A square [side, side, channels] with a fault, and its cover from 0 to 1. `other` lends its texture."""
     side = len(surface)
     for _ in range(4):
-        kind = rng.choice(["spot", "line", "patch", "area"], p=[0.2, 0.28, 0.24, 0.28])
-        cover = _SHAPES[kind](side, _place(surface, rng), rng)
+        kind = rng.choice(["spot", "line", "crack", "patch", "area"], p=[0.18, 0.16, 0.18, 0.22, 0.26])
+        place = _place(surface, rng)
+        cover = _crack(surface, place, rng) if kind == "crack" else _SHAPES[kind](side, place, rng)
         fill = (
             _thin_fill(surface, cover, rng)
-            if kind in ("spot", "line")
+            if kind in ("spot", "line", "crack")
             else _wide_fill(surface, other, cover, rng)
         )
         change = cover[..., np.newaxis] * (np.clip(fill, 0, 255) - surface)
@@ -65,14 +66,31 @@ def _patch(side: int, centre: Floats, rng: Generator) -> Floats:
 
 def _line(side: int, start: Floats, rng: Generator) -> Floats:
     inwards = math.atan2(side / 2 - start[1], side / 2 - start[0])
-    headings = rng.normal(inwards, 0.8) + np.cumsum(rng.normal(0, between(rng, 0.02, 0.25), 16))
-    jagged = np.exp(1j * (headings + rng.normal(0, between(rng, 0.05, 0.6), 16)))
-    path = complex(*start) + np.cumsum(np.append(0, jagged)) * between(rng, 18, 120) / 16
-    canvas = np.zeros((side, side), np.uint8)
-    cv2.polylines(
-        canvas, [_fixed_point(path)], False, 255, int(rng.choice([1, 1, 1, 1, 1, 2, 3])), cv2.LINE_AA, shift=4
-    )
-    return _softened(canvas, between(rng, 0.3, 0.8))
+    return _stroke(side, _path(start, rng.normal(inwards, 0.8), between(rng, 18, 120), 1, rng), rng)
+
+
+def _crack(surface: Floats, start: Floats, rng: Generator) -> Floats:
+    """Along the surface's grain, where a line is hardest to see, and often from the edge."""
+    side = len(surface)
+    down, across = np.gradient(surface[..., 0])
+    heading = np.angle(np.sum((across + 1j * down) ** 2)) / 2 + rng.choice([-0.5, 0.5]) * math.pi
+    if rng.random() < 0.6:
+        start = np.clip(start - side * np.array([math.cos(heading), math.sin(heading)]).round(), 0, side - 1)
+    return _stroke(side, _path(start, rng.normal(heading, 0.12), between(rng, 12, 100), 0.3, rng), rng)
+
+
+def _path(start: Floats, heading: float, length: float, wildness: float, rng: Generator) -> np.ndarray:
+    """Points as complex numbers."""
+    headings = heading + np.cumsum(rng.normal(0, wildness * between(rng, 0.02, 0.25), 16))
+    jagged = np.exp(1j * (headings + rng.normal(0, wildness * between(rng, 0.05, 0.6), 16)))
+    return np.asarray(complex(*start) + np.cumsum(np.append(0, jagged)) * length / 16)
+
+
+def _stroke(side: int, path: np.ndarray, rng: Generator) -> Floats:
+    """Drawn at twice the size, for widths between whole pixels."""
+    canvas = np.zeros((2 * side, 2 * side), np.uint8)
+    cv2.polylines(canvas, [_fixed_point(2 * path)], False, 255, int(between(rng, 2, 6)), cv2.LINE_AA, shift=4)
+    return _softened(cv2.resize(canvas, (side, side), interpolation=cv2.INTER_AREA), between(rng, 0.3, 0.8))
 
 
 def _area(side: int, through: Floats, rng: Generator) -> Floats:

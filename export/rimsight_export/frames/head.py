@@ -1,4 +1,4 @@
-"""The detector's head: a small network from the frozen trunk's feature maps to a heat map."""
+"""The detector's head: a small network from feature maps to a heat map."""
 
 from collections.abc import Sequence
 
@@ -10,9 +10,9 @@ _HARD_CELLS = 12
 _CLEAR_CELLS = 64
 
 
-def _block(inputs: int, outputs: int, kernel: int = 1, dilation: int = 1) -> nn.Sequential:
+def block(inputs: int, outputs: int, kernel: int = 1, dilation: int = 1, stride: int = 1) -> nn.Sequential:
     convolution = nn.Conv2d(
-        inputs, outputs, kernel, padding=dilation * (kernel // 2), dilation=dilation, bias=False
+        inputs, outputs, kernel, stride, padding=dilation * (kernel // 2), dilation=dilation, bias=False
     )
     return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
 
@@ -26,12 +26,12 @@ class Head(nn.Module):
 
     def __init__(self, channels: Sequence[int]) -> None:
         super().__init__()
-        self.from_fine = _block(channels[0], 16)
-        self.from_middle = _block(channels[1], 48)
-        self.from_coarse = _block(channels[2], 48)
-        self.context = nn.Sequential(_block(48, 48, 3), _block(48, 48, 3, dilation=2))
-        self.middle = nn.Sequential(_block(48, 48, 3), _block(48, 16))
-        self.fine = nn.Sequential(_block(16, 16, 3), nn.Conv2d(16, 1, 1))
+        self.from_fine = block(channels[0], 16)
+        self.from_middle = block(channels[1], 48)
+        self.from_coarse = block(channels[2], 48)
+        self.context = nn.Sequential(block(48, 48, 3), block(48, 48, 3, dilation=2))
+        self.middle = nn.Sequential(block(48, 48, 3), block(48, 16))
+        self.fine = nn.Sequential(block(16, 16, 3), nn.Conv2d(16, 1, 1))
         nn.init.constant_(self.get_parameter("fine.1.bias"), -3)
 
     def forward(self, fine: Tensor, middle: Tensor, coarse: Tensor) -> Tensor:

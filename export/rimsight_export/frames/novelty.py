@@ -10,7 +10,6 @@ from torch.nn import functional
 
 from rimsight.learning.gallery_fit import feature_spread
 from rimsight.vision.arrays import Floats
-from rimsight_export.frames.head import Head
 
 _KINDS = 256
 _MOST_SPOTS = 20_000
@@ -48,15 +47,3 @@ class Novelty(nn.Module):
             dim=1, keepdim=True
         )
         return squared.relu().sqrt()
-
-
-class BothScores(nn.Module):
-    """What is exported: the trunk's channels-last maps to the head's logits and the novelty."""
-
-    def __init__(self, head: Head, novelty: Novelty) -> None:
-        super().__init__()
-        self.head, self.novelty = head, novelty
-
-    def forward(self, fine: Tensor, middle: Tensor, coarse: Tensor) -> tuple[Tensor, Tensor]:
-        maps = [each.permute(0, 3, 1, 2) for each in (fine, middle, coarse)]
-        return self.head(*maps), self.novelty(maps[2])

@@ -29,9 +29,9 @@ from rimsight_export.frames.labelled import LabelledFrame
 
 Mask = NDArray[np.uint8]  # 255 on a defect
 
-LEAST_SCALE = 0.6  # any smaller, and defects of a few pixels would vanish
+LEAST_SCALE = 2 / 3  # any smaller, and defects of a few pixels would vanish
 _SMALL_DEFECT = 6  # pixels across, at the detector's scale
-_CHEAP_FRAME = 36_000  # pixels; a frame this small is not worth shrinking
+_CHEAP_FRAME = 45_000  # pixels; a frame this small is not worth shrinking
 _HIGHLIGHT = 235  # where a typical frame's brightest parts should land
 
 
