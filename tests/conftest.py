@@ -59,5 +59,10 @@ def frame_model_path(frame_data):
     from rimsight_export.training_options import TrainOptions
 
     out, masks = frame_data / "hub.rsm", frame_data / "ground_truth"
-    train_model(TrainOptions(data=frame_data / "train", masks=masks, out=out, preset="fast", steps=240))
+    table = frame_data / "attributes.csv"
+    train_model(
+        TrainOptions(
+            data=frame_data / "train", masks=masks, attributes=table, out=out, preset="fast", steps=240
+        )
+    )
     return out

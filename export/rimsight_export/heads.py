@@ -13,10 +13,19 @@ from rimsight.model import layout
 from rimsight.model.manifest import Precision
 from rimsight.model.records import to_members
 from rimsight.vision.arrays import Floats
-from rimsight_export.describing.attribute_map import fit_attribute_map, fit_trait_weights
+from rimsight_export.describing.attribute_map import (
+    PICTURE_WORDING,
+    Wording,
+    fit_attribute_map,
+    fit_effects,
+    fit_trait_weights,
+)
 from rimsight_export.describing.sketches import Sketches
 from rimsight_export.describing.trust import trust_notes
+from rimsight_export.describing.vocabulary import REGION_WORDS
 from rimsight_export.paper.method import fit_paper
+
+CEDED_TO_ROWS = 0.06  # of a frame model's held-out seen regions: the price of naming described types
 
 
 @dataclass(frozen=True)
@@ -26,28 +35,47 @@ class Heads:
     notes: list[str] = field(default_factory=list)
 
 
-def learn_traits(extractor: FeatureExtractor, sketches: Sketches, precision: Precision) -> Floats:
-    features = on_all_cores(extractor, sketches.pictures, f"Learning words, {precision}")
-    return fit_trait_weights(np.stack(features), sketches.traits)
+@dataclass(frozen=True)
+class Words:
+    """What one graph has learnt from sketches."""
+
+    trait_weights: Floats
+    wording: Wording
+    ceded: float | None  # see Knowledge
+
+
+def learn_words(
+    extractor: FeatureExtractor, sketches: Sketches, precision: Precision, of_regions: bool = False
+) -> Words:
+    features = np.stack(on_all_cores(extractor, sketches.pictures, f"Learning words, {precision}"))
+    weights = fit_trait_weights(features, sketches.traits)
+    if not of_regions:
+        return Words(weights, PICTURE_WORDING, None)
+    return Words(
+        weights, Wording(REGION_WORDS, fit_effects(features @ weights.T, sketches.traits)), CEDED_TO_ROWS
+    )
 
 
 def default_heads(
     precision: Precision,
     examples: Examples,
     unlabelled: Examples | None,
-    described: tuple[AttributeTable, Floats] | None,
+    described: tuple[AttributeTable, Words] | None,
     explain: bool,
 ) -> Heads:
-    """`described` is the table, and the weights that read traits from this graph's features."""
+    """`described` is the table, and what its words look like to this graph."""
     members = {}
     knowledge = Knowledge(examples, None)
     if described is not None:
-        attribute_map = fit_attribute_map(described[1], examples, described[0])
+        table, words = described
+        attribute_map = fit_attribute_map(words.trait_weights, examples, table, words.wording)
         members[layout.attribute_map(precision)] = attribute_map.graph
-        knowledge = Knowledge(examples, attribute_map.table)
+        knowledge = Knowledge(examples, attribute_map.table, words.ceded)
     fit = knowledge.fit()
     accuracy = fit.accuracy
-    notes = trust_notes(fit.recogniser, examples, knowledge.table) if explain and knowledge.table else []
+    notes = []
+    if explain and knowledge.table:
+        notes = trust_notes(fit.recogniser, examples, knowledge.table, words.ceded, words.wording.vocabulary)
     if unlabelled is not None:
         knowledge = knowledge.adapted_to(unlabelled)
         fit = knowledge.fit()

@@ -46,10 +46,10 @@ from rimsight_export.frames.detector_training import (
 )
 from rimsight_export.frames.labelled import LabelledFrame
 from rimsight_export.frames.patches import PatchSource
-from rimsight_export.frames.region_examples import region_examples
+from rimsight_export.frames.region_examples import region_examples, region_sketches
 from rimsight_export.frames.trunk import STRIDES
 from rimsight_export.graphs import export_backbone
-from rimsight_export.heads import Heads, default_heads, learn_traits, paper_heads
+from rimsight_export.heads import Heads, default_heads, learn_words, paper_heads
 from rimsight_export.presets import PRESETS, Preset
 from rimsight_export.survey import survey
 from rimsight_export.training_options import TrainOptions
@@ -77,6 +77,8 @@ def train_model(options: TrainOptions) -> None:
     unlabelled = unlabelled_samples(options.unlabelled) if options.unlabelled else None
     preset = PRESETS[options.preset]
     preset = replace(preset, backbone=options.backbone or preset.backbone)
+    if frames is not None and preset.pooling == "moments":
+        preset = replace(preset, pooling="centred")
     trunk = load_trunk(preset, options.weights)
     samples, levels = survey(samples)
     golden = np.stack(
@@ -90,7 +92,7 @@ def train_model(options: TrainOptions) -> None:
         material = _from_frames(
             options, trunk, preset, levels, [f for f in frames if f.path in readable], golden
         )
-    heads = _fit_heads(options, preset, material, unlabelled, table)
+    heads = _fit_heads(options, preset, levels, material, unlabelled, table)
     detection = material.detection
     if detection is None:
         precisions = choose_precisions(
@@ -194,6 +196,7 @@ def _from_frames(
 def _fit_heads(
     options: TrainOptions,
     preset: Preset,
+    levels: Levels,
     material: _Material,
     unlabelled: list[Sample] | None,
     table: AttributeTable | None,
@@ -204,10 +207,17 @@ def _fit_heads(
         return {p: default_heads(p, examples[p], None, None, explain=False) for p in extractors}
     if options.method == "paper":
         return {p: paper_heads(p, examples[p], stream.get(p), table, options.seed) for p in extractors}
-    sketches = draw_sketches(preset.sketches, options.seed)
+    if detection := material.detection:
+        sketches = region_sketches(detection, levels, preset.sketches, options.seed)
+    else:
+        sketches = draw_sketches(preset.sketches, options.seed)
     return {
         p: default_heads(
-            p, examples[p], stream.get(p), (table, learn_traits(e, sketches, p)), explain=p == "int8"
+            p,
+            examples[p],
+            stream.get(p),
+            (table, learn_words(e, sketches, p, of_regions=bool(detection))),
+            explain=p == "int8",
         )
         for p, e in extractors.items()
     }

@@ -45,13 +45,13 @@ def cached_features(data, cache, preset_name):
         from rimsight_export.backbone import load_trunk
         from rimsight_export.describing.sketches import draw_sketches
         from rimsight_export.graphs import export_backbone
-        from rimsight_export.heads import learn_traits
+        from rimsight_export.heads import learn_words
 
         preset = PRESETS[preset_name]
         tiles = [load_picture(p, Levels()).pixels for p in pictures_under(data / "tiles/train")[::14]]
         graph = export_backbone(load_trunk(preset, None), preset, tiles, seed=0)["int8"]
         extractor = FeatureExtractor(graph, preset.pooling, threads=1)
-        found = {"traits": learn_traits(extractor, draw_sketches(preset.sketches, 0), "int8")}
+        found = {"traits": learn_words(extractor, draw_sketches(preset.sketches, 0), "int8").trait_weights}
         for part in ("train", "pool", "test"):
             samples = samples_of_classes(data / "steel" / part, read_class_folders(data / "steel" / part))
             found[part] = extract(samples, {"int8": extractor}, whole_picture(Levels(), extractor))["int8"]

@@ -9,7 +9,7 @@ from rimsight.model.archive import open_model
 from rimsight.model.records import read_record
 from rimsight_export.describing.sketches import draw_sketches
 from rimsight_export.describing.trust import alike_rows
-from rimsight_export.describing.vocabulary import TRAITS, traits_of
+from rimsight_export.describing.vocabulary import REGION_WORDS, TRAITS, traits_of
 
 
 @pytest.mark.parametrize(
@@ -25,6 +25,12 @@ from rimsight_export.describing.vocabulary import TRAITS, traits_of
 )
 def test_columns_are_read_by_whole_words(column, traits):
     assert traits_of(column) == traits
+
+
+def test_only_a_frame_model_knows_where_a_defect_lies():
+    assert traits_of("at_edge", REGION_WORDS) == traits_of("on_rim", REGION_WORDS) == ["edge"]
+    assert traits_of("sharp_edge", REGION_WORDS) == ["sharp"]
+    assert traits_of("at_edge") == []
 
 
 def test_sketches_show_their_traits():

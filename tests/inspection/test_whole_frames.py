@@ -67,6 +67,12 @@ def test_types_that_were_never_trained_on_are_caught(judge):
     assert verdicts.count("fail") >= 8
 
 
+def test_types_that_were_only_described_are_named(judge):
+    results = [(label, judge.inspect(hub(label, seed)[0])) for label in DESCRIBED for seed in range(10)]
+    caught = [(label, result.defects[0]) for label, result in results if result.defects]
+    assert np.mean([(defect.label, defect.basis) == (label, "described") for label, defect in caught]) >= 0.5
+
+
 def test_a_foreign_object_fails_on_novelty_alone(judge):
     frame = hub(None)[0]
     frame[150:300, 150:300] = np.kron(

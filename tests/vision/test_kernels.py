@@ -42,7 +42,15 @@ def test_moments_agree_with_numpy(seed):
     rng = np.random.default_rng(seed)
     feature_map = rng.exponential(size=rng.integers(2, [40, 40, 70])).astype(np.float32)
     expected = [feature_map.mean(axis=(0, 1), dtype=float), feature_map.std(axis=(0, 1), dtype=float)]
-    np.testing.assert_allclose(channel_moments(feature_map), expected, rtol=1e-3)
+    even = np.full(feature_map.shape[:2], 0.5, np.float32)
+    np.testing.assert_allclose(channel_moments(feature_map, even), expected, rtol=1e-3)
+
+
+def test_centred_pooling_heeds_the_middle_and_not_the_corners():
+    feature_map = np.zeros((16, 16, 2), np.float32)
+    feature_map[6:10, 6:10, 0] = feature_map[:4, :4, 1] = 1
+    middle, corner = pool([feature_map], "centred")[:2]
+    assert middle > 10 * corner
 
 
 def test_flat_and_negative_maps_pool_to_finite_features():

@@ -17,13 +17,14 @@ from rimsight.vision.naming import UNKNOWN
 class Knowledge:
     examples: Examples
     table: MappedTable | None
+    ceded: float | None = None  # the share of seen regions that a frame model lets rows win
 
     @property
     def labels(self) -> set[str]:
         return {*self.examples.labels.tolist(), *(self.table.labels if self.table else ())}
 
     def fit(self) -> Fit:
-        return fit_recogniser(self.examples, self.table)
+        return fit_recogniser(self.examples, self.table, self.ceded)
 
     def with_examples(self, new: Examples) -> "Knowledge":
         """A known picture takes its new label, unless only the old one came from a person.

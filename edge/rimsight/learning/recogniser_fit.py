@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rimsight.errors import DataError
+from rimsight.learning.contest_fit import fit_contest
 from rimsight.learning.description_fit import ENOUGH_EXAMPLES, MappedTable, fit_descriptions
 from rimsight.learning.examples import Examples
 from rimsight.learning.gallery_fit import class_scales, fit_gallery, hold_out
@@ -26,7 +27,8 @@ class Fit:
     accuracy: float  # cross-validated, among the classes with examples, with no gate
 
 
-def fit_recogniser(examples: Examples, table: MappedTable | None) -> Fit:
+def fit_recogniser(examples: Examples, table: MappedTable | None, ceded: float | None = None) -> Fit:
+    """`ceded` is the share of seen pictures that rows may win; with None, rows wait past the gate."""
     labels = tuple(sorted({*examples.labels.tolist(), *(table.labels if table else ())}))
     classes = np.searchsorted(labels, examples.labels)
     held_out = hold_out(
@@ -41,6 +43,11 @@ def fit_recogniser(examples: Examples, table: MappedTable | None) -> Fit:
     counts = np.bincount(classes, minlength=len(labels))
     distances = held_out.distances * scales
     gate = max(float(np.quantile(distances.min(axis=1), 1 - SEEN_PAST_GATE, method="weibull")), 1e-3)
+    descriptions = fit_descriptions(table, labels, examples) if table else None
+    contest = None
+    if descriptions and ceded:
+        gated = replace(held_out, distances=distances / gate)
+        contest = fit_contest(descriptions, examples.features, classes, gated, ceded)
     recogniser = Recogniser(
         labels=labels,
         attributes=table.attributes if table else (),
@@ -53,7 +60,8 @@ def fit_recogniser(examples: Examples, table: MappedTable | None) -> Fit:
         gamma=1 / gate,
         reach=np.where(counts < ENOUGH_EXAMPLES, 1 + THIN_REACH / np.sqrt(counts + 1), 1).astype(np.float32),
         confidence_weights=_fit_confidence(distances / gate, held_out.classes),
-        descriptions=fit_descriptions(table, labels, examples) if table else None,
+        descriptions=descriptions,
+        contest=contest,
     )
     return Fit(recogniser, float((distances.argmin(axis=1) == held_out.classes).mean()))
 

@@ -1,10 +1,11 @@
 """The default recogniser: by example if one is near enough, else by description, else `unknown`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from rimsight.vision.arrays import Floats
+from rimsight.vision.contest import Contest
 from rimsight.vision.descriptions import LEAST_FIT, Descriptions, match_rows
 from rimsight.vision.gallery import Gallery, match_cues
 from rimsight.vision.naming import UNKNOWN, Naming
@@ -12,6 +13,7 @@ from rimsight.vision.naming import UNKNOWN, Naming
 # Confidence is fitted with stand-in strangers, which lie farther out than real ones. So it overrates the
 # nearest class where real ones gather, just past the gate.
 PAST_GATE_DISCOUNT = 0.3
+CONTESTED_DISCOUNT = 0.5  # within the gate, the nearest class is likelier still
 
 
 def chance(weights: Floats, cues: Floats) -> float:
@@ -21,7 +23,7 @@ def chance(weights: Floats, cues: Floats) -> float:
 
 @dataclass(frozen=True)
 class Recogniser:
-    """Rows are consulted only past the gate, so adding a described class changes no `seen` name.
+    """With no contest, rows are consulted only past the gate, so adding one changes no `seen` name.
 
     A frame model with too few real defects has synthetic ones as examples of `unknown`.
     """
@@ -36,6 +38,7 @@ class Recogniser:
     reach: Floats  # [classes]: how far past the gate a class with few examples is still recognised
     confidence_weights: Floats  # [3]
     descriptions: Descriptions | None
+    contest: Contest | None = None
 
     def name(self, features: Floats) -> Naming:
         distances, rows = self.gallery.distances(features, len(self.labels))
@@ -49,6 +52,10 @@ class Recogniser:
         if distances[first] <= 1 and label == UNKNOWN:
             return self._by_description(features, Naming(UNKNOWN, "unknown", by_example))
         if distances[first] <= 1:
+            if self._loses_to_a_row(features, first, distances[first]):
+                doubt = Naming(UNKNOWN, "unknown", 1 - CONTESTED_DISCOUNT * by_example, label)
+                if (by_row := self._by_description(features, doubt)).basis == "described":
+                    return replace(by_row, runner_up=label)
             return Naming(
                 label,
                 "adapted" if label in self.adapted else "seen",
@@ -60,6 +67,13 @@ class Recogniser:
             UNKNOWN, "unknown", 1 - PAST_GATE_DISCOUNT * by_example, label, self.example_names[row]
         )
         return self._by_description(features, unknown)
+
+    def _loses_to_a_row(self, features: Floats, nearest: int, distance: float) -> bool:
+        described = self.descriptions
+        # A class with few examples is distant by nature, and those examples were taught to overrule rows.
+        if self.contest is None or described is None or nearest in described.classes:
+            return False
+        return self.contest.lost(nearest, distance, described.reader(features), described.prototypes)
 
     def _by_description(self, features: Floats, unknown: Naming) -> Naming:
         described = self.descriptions

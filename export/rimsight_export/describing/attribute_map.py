@@ -13,11 +13,12 @@ from rimsight.learning.gallery_fit import class_means, feature_spread
 from rimsight.learning.table_mapping import MAP_INPUT, map_table
 from rimsight.vision.arrays import Floats
 from rimsight.vision.descriptions import TraitReader
-from rimsight_export.describing.vocabulary import meanings
+from rimsight_export.describing.vocabulary import WORDS, Vocabulary, meanings
 
 READER_RIDGE = 0.3
 WORD_WEIGHT = 0.45  # how far a column moves its trait: the reader's output is shrunk on real pictures
 MAP_RIDGE = 3.0
+_EFFECTS_RIDGE = 0.01  # opposites such as large and small are collinear
 _USUAL_MARK = 0.35  # the share of defects that have any one trait, where no seen class tells
 _OPSET, _IR_VERSION = 18, 10
 
@@ -26,6 +27,22 @@ _OPSET, _IR_VERSION = 18, 10
 class AttributeMap:
     graph: bytes  # ONNX: rows [r, a] to prototypes [r, m]
     table: MappedTable
+
+
+@dataclass(frozen=True)
+class Wording:
+    vocabulary: Vocabulary
+    effects: Floats  # [traits, traits]: how having each trait moves what the reader reads
+
+
+PICTURE_WORDING = Wording(WORDS, WORD_WEIGHT * np.eye(len(WORDS), dtype=np.float32))
+
+
+def fit_effects(read: Floats, sketch_traits: Floats) -> Floats:
+    """`Wording.effects`, measured: where sketches resemble real pictures, so do the reader's confusions."""
+    centred = sketch_traits - sketch_traits.mean(axis=0)
+    gram = centred.T @ centred + _EFFECTS_RIDGE * len(centred) * np.eye(centred.shape[1])
+    return np.asarray(np.linalg.solve(gram, centred.T @ read), np.float32)
 
 
 def fit_trait_weights(sketch_features: Floats, sketch_traits: Floats) -> Floats:
@@ -37,14 +54,16 @@ def fit_trait_weights(sketch_features: Floats, sketch_traits: Floats) -> Floats:
     return np.ascontiguousarray(weights.T / spread, np.float32)
 
 
-def fit_attribute_map(trait_weights: Floats, examples: Examples, table: AttributeTable) -> AttributeMap:
+def fit_attribute_map(
+    trait_weights: Floats, examples: Examples, table: AttributeTable, wording: Wording = PICTURE_WORDING
+) -> AttributeMap:
     labels, classes = np.unique(examples.labels, return_inverse=True)
     means = class_means(examples.features @ trait_weights.T, classes)
     reader = TraitReader(trait_weights, -means.mean(axis=0))
     has_row = np.isin(labels, table.classes)
     seen = np.array([table.classes.index(label) for label in labels[has_row]], np.int64)
     means = means[has_row] + reader.offset
-    prior = WORD_WEIGHT * meanings(table.attributes)
+    prior = meanings(table.attributes, wording.vocabulary) @ wording.effects
     directions, bias = prior, -_USUAL_MARK * prior.sum(axis=0)
     if len(seen):
         directions, bias = _linear_map(table.rows[seen], means, prior)

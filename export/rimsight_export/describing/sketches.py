@@ -13,8 +13,8 @@ from rimsight_export.describing.vocabulary import TRAITS
 from rimsight_export.randomness import between, noise
 
 SIDE = 128
-_SHAPES = ("line", "streak", "blob", "granular")
-_TINTS = {"warm": (0.5, -0.05, -0.45), "cool": (-0.45, 0.1, 0.35)}
+SHAPES = ("line", "streak", "blob", "granular")
+TINTS = {"warm": (0.5, -0.05, -0.45), "cool": (-0.45, 0.1, 0.35)}
 _ROWS, _COLUMNS = np.mgrid[:SIDE, :SIDE].astype(np.float32)
 
 
@@ -26,16 +26,16 @@ class Sketches:
 
 def draw_sketches(count: int, seed: int) -> Sketches:
     rng = np.random.default_rng(seed)
-    chosen = [_choose_traits(rng) for _ in range(count)]
+    chosen = [choose_traits(rng) for _ in range(count)]
     marks = np.array([[trait in traits for trait in TRAITS] for traits in chosen], np.float32)
     return Sketches([_draw(traits, rng) for traits in chosen], marks)
 
 
-def _choose_traits(rng: Generator) -> set[str]:
+def choose_traits(rng: Generator) -> set[str]:
     def either(share: float, yes: str, no: str = "") -> str:
         return yes if rng.random() < share else no
 
-    shapes = set(rng.choice(_SHAPES, 1 + (rng.random() < 0.35), replace=False).tolist())
+    shapes = set(rng.choice(SHAPES, 1 + (rng.random() < 0.35), replace=False).tolist())
     size = either(0.25 if shapes == {"granular"} else 0.55, "large", "small")
     count = either(0.3 if size == "large" else 0.55, "dense", "sparse")
     outline = either(0.5, "irregular", "round" if shapes == {"blob"} else "")
@@ -59,11 +59,11 @@ def _draw(traits: set[str], rng: Generator) -> Pixels:
     grain = between(rng, 7, 28) if "rough" in traits else between(rng, 0.7, 5)
     contrast = between(rng, 8, 24) + grain if "faint" in traits else between(rng, 35, 100) + 1.8 * grain
     marks = contrast * _marks(traits, rng)
-    shading = _lit_from_one_side(marks, rng) if "relief" in traits else marks
+    shading = lit_from_one_side(marks, rng) if "relief" in traits else marks
     picture = (_ground(grain, rng) + shading)[..., np.newaxis]
     if rng.random() < 0.2:
         picture = picture * rng.uniform(0.85, 1.15, 3)
-    for name, tint in _TINTS.items():
+    for name, tint in TINTS.items():
         if name in traits:
             picture = picture + np.abs(marks)[..., np.newaxis] * rng.normal(tint, 0.1)
     pixels = np.clip(picture, 0, 255).astype(np.uint8)
@@ -84,7 +84,7 @@ def _ground(grain: float, rng: Generator) -> Floats:
     return np.asarray(ground, np.float32)
 
 
-def _lit_from_one_side(heights: Floats, rng: Generator) -> Floats:
+def lit_from_one_side(heights: Floats, rng: Generator) -> Floats:
     down, across = np.gradient(cv2.GaussianBlur(heights, (0, 0), between(rng, 1, 3)))
     light = rng.uniform(0, 2 * math.pi)
     slope = math.cos(light) * down + math.sin(light) * across
@@ -94,7 +94,7 @@ def _lit_from_one_side(heights: Floats, rng: Generator) -> Floats:
 def _marks(traits: set[str], rng: Generator) -> Floats:
     """From -1 for darkest to 1 for brightest."""
     large, dense, irregular = ("large" in traits, "dense" in traits, "irregular" in traits)
-    shapes = [shape for shape in _SHAPES if shape in traits]
+    shapes = [shape for shape in SHAPES if shape in traits]
     grainy = "granular" in shapes and len(shapes) > 1
     count = int(rng.integers(1, 4))
     if dense:
@@ -106,7 +106,7 @@ def _marks(traits: set[str], rng: Generator) -> Floats:
     home = rng.uniform(0.2, 0.8, 2) * SIDE
     for number in range(count):
         near_home = home + rng.normal(0, SIDE * (0.12 if dense else 0.2), 2) * (number > 0)
-        _draw_mark(
+        draw_mark(
             canvas,
             shapes[0 if grainy and not dense else rng.integers(len(shapes))],
             traits,
@@ -118,18 +118,18 @@ def _marks(traits: set[str], rng: Generator) -> Floats:
     if grainy:
         canvas *= np.clip(0.6 + 0.8 * noise(rng, SIDE, between(rng, 2, 4)), 0, 1.3)
     if irregular and shapes != ["line"]:
-        canvas = _warped(canvas, 0.35 if large else 0.18, rng)
+        canvas = warped(canvas, 0.35 if large else 0.18, rng)
     softness = between(rng, 1.2, 3) if large and "line" not in shapes else 0.9
     return np.asarray(cv2.GaussianBlur(canvas, (0, 0), 0.55 if "sharp" in traits else softness))
 
 
-def _warped(canvas: Floats, strength: float, rng: Generator) -> Floats:
+def warped(canvas: Floats, strength: float, rng: Generator) -> Floats:
     wave = between(rng, 6, 14)
     across, down = (grid + strength * wave * noise(rng, SIDE, wave) for grid in (_COLUMNS, _ROWS))
     return np.asarray(cv2.remap(canvas, across, down, cv2.INTER_LINEAR))
 
 
-def _draw_mark(
+def draw_mark(
     canvas: Floats,
     shape: str,
     traits: set[str],

@@ -1,8 +1,12 @@
 """The visual traits that a model can read, and the column names that mean them."""
 
+from collections.abc import Mapping
+
 import numpy as np
 
 from rimsight.vision.arrays import Floats
+
+Vocabulary = Mapping[str, str]  # each trait's words
 
 # docs/naming.md lists these for users.
 WORDS = {
@@ -29,19 +33,28 @@ WORDS = {
     "vertical": "vertical",
     "horizontal": "horizontal",
 }
+# Only a whole frame shows where on the part a defect lies, and how it differs from the surface around it.
+REGION_WORDS = WORDS | {
+    "rough": f"{WORDS['rough']} texture textured",
+    "edge": "at_edge on_edge near_edge rim border corner",
+}
 TRAITS = tuple(WORDS)
 _NEGATIONS = {"no", "not", "non", "without", "never"}
 
 
-def traits_of(attribute: str) -> list[str]:
+def traits_of(attribute: str, vocabulary: Vocabulary = WORDS) -> list[str]:
     """The traits that a column's name, in lower snake case, speaks of. `dark_brown` has two."""
     if _NEGATIONS & set(attribute.split("_")):
         return []
     return [
-        trait for trait, words in WORDS.items() if any(f"_{w}_" in f"_{attribute}_" for w in words.split())
+        trait
+        for trait, words in vocabulary.items()
+        if any(f"_{w}_" in f"_{attribute}_" for w in words.split())
     ]
 
 
-def meanings(attributes: tuple[str, ...]) -> Floats:
+def meanings(attributes: tuple[str, ...], vocabulary: Vocabulary = WORDS) -> Floats:
     """[attributes, traits]: 1 where a column names a trait."""
-    return np.array([[trait in traits_of(name) for trait in TRAITS] for name in attributes], np.float32)
+    return np.array(
+        [[trait in traits_of(name, vocabulary) for trait in vocabulary] for name in attributes], np.float32
+    )

@@ -16,6 +16,8 @@ from rimsight.vision.arrays import Pixels
 from rimsight.vision.levels import Levels
 from rimsight.vision.naming import UNKNOWN
 from rimsight.vision.regions import Box, find_regions
+from rimsight_export.describing.region_sketches import draw_region_sketches
+from rimsight_export.describing.sketches import Sketches
 from rimsight_export.frames.detector_training import DetectorFit
 from rimsight_export.frames.patches import PatchSource
 from rimsight_export.frames.prepared import PreparedFrame
@@ -26,6 +28,7 @@ _MOST_VIEWS = 8
 _MOST_FOUND = 12
 _LEAST_PARTS = 3  # of some class, for the recogniser to learn how a defect varies
 _STAND_INS = 120
+_USUAL_LENGTH = 40  # pixels at the detector's scale, where no real defect says
 
 
 def region_examples(
@@ -56,6 +59,18 @@ def region_examples(
     # Two labels on one place would otherwise be one picture in two classes.
     distinct = {digest: (sample, (digest, features)) for sample, (digest, features) in measured}
     return as_examples(list(distinct.values()), extractors)
+
+
+def region_sketches(fit: DetectorFit, levels: Levels, count: int, seed: int) -> Sketches:
+    detector = fit.by_precision["int8"].detector
+    lengths = [max(box[2:]) for frame in fit.frames if not frame.source.good for _, box in _true_boxes(frame)]
+    usual = float(np.median(lengths)) if lengths else _USUAL_LENGTH / detector.settings.scale
+    surfaces = [frame.source.path for frame in _surfaces(fit)]
+    return draw_region_sketches(surfaces, levels, detector, usual, count, seed)
+
+
+def _surfaces(fit: DetectorFit) -> list[PreparedFrame]:
+    return [frame for frame in fit.frames if frame.source.good] or fit.frames
 
 
 def _true_boxes(frame: PreparedFrame) -> list[tuple[str, Box]]:
@@ -98,7 +113,7 @@ def _stand_ins(
     fit: DetectorFit, detector: Detector, extractors: Extractors, seed: int
 ) -> list[tuple[Sample, Measured]]:
     """Synthetic defects as examples of `unknown`: a background against which rows and lessons are judged."""
-    frames = [frame for frame in fit.frames if frame.source.good] or fit.frames
+    frames = _surfaces(fit)
     source, rng = PatchSource(frames), np.random.default_rng(seed)
     measured = []
     for patch in (source.draw(rng, "synthetic") for _ in range(_STAND_INS)):
