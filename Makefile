@@ -9,7 +9,7 @@ demo: .venv/.ready
 	$(BIN)/rimsight demo $(ARGS)
 
 test: lint programs
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist worksteal $(ARGS)
 
 lint: .venv/.ready
 	$(BIN)/ruff check .
@@ -25,7 +25,7 @@ programs:
 
 .venv/.ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[dev]"
 	touch $@
 
 # Pins what is installed now. torch pins its own CUDA libraries.

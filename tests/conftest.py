@@ -5,24 +5,29 @@ import pytest
 from rimsight_export.demo.dataset import write_dataset, write_hub_dataset
 from rimsight_export.demo.defects import SEEN, render_crop
 
-pytest_plugins = ["tests.support.command"]
+pytest_plugins = ["tests.support.command", "tests.support.shared_folders"]
 
 
 @pytest.fixture(scope="session")
-def hubs(tmp_path_factory):
+def hubs(made_once):
     """Synthetic crops of six types under train/, and attributes.csv for nine."""
-    folder = tmp_path_factory.mktemp("hubs")
-    write_dataset(folder, per_class=30, seed=0)
-    return folder
+    return made_once("hubs", lambda folder: write_dataset(folder, per_class=30, seed=0))
+
+
+def trained(made_once, name, data, **options):
+    def train(folder):
+        from rimsight_export.training import train_model
+        from rimsight_export.training_options import TrainOptions
+
+        table = data / "attributes.csv"
+        train_model(TrainOptions(data=data / "train", attributes=table, out=folder / "hub.rsm", **options))
+
+    return made_once(name, train) / "hub.rsm"
 
 
 @pytest.fixture(scope="session")
-def model_path(hubs):
-    from rimsight_export.training import train_model
-    from rimsight_export.training_options import TrainOptions
-
-    train_model(TrainOptions(data=hubs / "train", attributes=hubs / "attributes.csv", out=hubs / "hub.rsm"))
-    return hubs / "hub.rsm"
+def model_path(made_once, hubs):
+    return trained(made_once, "crop-model", hubs)
 
 
 @pytest.fixture(scope="session")
@@ -46,23 +51,13 @@ def inspector(model_path):
 
 
 @pytest.fixture(scope="session")
-def frame_data(tmp_path_factory):
+def frame_data(made_once):
     """Whole synthetic hubs under train/, their masks under ground_truth/, and attributes.csv."""
-    folder = tmp_path_factory.mktemp("frames")
-    write_hub_dataset(folder, good=50, per_class=8, seed=0)
-    return folder
+    return made_once("frames", lambda folder: write_hub_dataset(folder, good=50, per_class=8, seed=0))
 
 
 @pytest.fixture(scope="session")
-def frame_model_path(frame_data):
-    from rimsight_export.training import train_model
-    from rimsight_export.training_options import TrainOptions
-
-    out, masks = frame_data / "hub.rsm", frame_data / "ground_truth"
-    table = frame_data / "attributes.csv"
-    train_model(
-        TrainOptions(
-            data=frame_data / "train", masks=masks, attributes=table, out=out, preset="fast", steps=240
-        )
+def frame_model_path(made_once, frame_data):
+    return trained(
+        made_once, "frame-model", frame_data, masks=frame_data / "ground_truth", preset="fast", steps=240
     )
-    return out
