@@ -10,7 +10,7 @@ from filelock import FileLock
 
 @pytest.fixture(scope="session")
 def made_once(tmp_path_factory):
-    """RIMSIGHT_TEST_CACHE names a folder that keeps them between runs. Empty it after a change to training."""
+    """RIMSIGHT_TEST_CACHE names a folder that keeps them between runs, until you empty it."""
     own = tmp_path_factory.getbasetemp()
     root = Path(
         os.environ.get("RIMSIGHT_TEST_CACHE") or (own.parent if "PYTEST_XDIST_WORKER" in os.environ else own)

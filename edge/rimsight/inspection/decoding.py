@@ -16,7 +16,7 @@ from PIL import BmpImagePlugin, PngImagePlugin, TiffImagePlugin
 
 from rimsight import limits
 from rimsight.errors import PictureError
-from rimsight.vision.arrays import Pixels
+from rimsight.vision.arrays import Pixels, Visible
 from rimsight.vision.levels import Levels, certain_depth, to_8_bits
 
 # Pillow also warns of the damage that is refused below.
@@ -39,6 +39,7 @@ class Picture:
     # The frame's own size: `pixels` may have been decoded smaller.
     width: int
     height: int
+    visible: Visible | None = None  # of the same size as `pixels`
 
 
 def load_picture(source: PictureSource, levels: Levels, least_side: int = 0) -> Picture:

@@ -8,7 +8,7 @@ from rimsight.vision.health import HealthLimits
 from rimsight.vision.levels import Levels
 from rimsight.vision.pooling import Pooling
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 Precision = Literal["int8", "float"]
 Method = Literal["default", "paper"]
@@ -44,5 +44,6 @@ class Manifest(_Section):
     backbone: Backbone
     levels: Levels
     detector: DetectorSettings | None = None  # a model without one names whole pictures
+    tagger: bool = False
     precisions: tuple[Precision, ...] = Field(min_length=1)  # in the order that a CPU tries them
     members: dict[str, MemberDigest] = {}
