@@ -4,7 +4,8 @@ import numpy as np
 
 from rimsight.errors import ModelError
 from rimsight.inspection.runtime import Provider, open_session
-from rimsight.vision.arrays import Floats, Pixels
+from rimsight.vision.arrays import Floats, Pixels, Visible
+from rimsight.vision.occlusion import filled, resized_visible
 from rimsight.vision.pooling import Pooling, pool
 from rimsight.vision.resizing import to_square_rgb
 
@@ -24,9 +25,14 @@ class FeatureExtractor:
         """Decoding a JPEG smaller than this would change its features."""
         return 2 * self.side
 
-    def __call__(self, pixels: Pixels) -> Floats:
+    def __call__(self, pixels: Pixels, visible: Visible | None = None) -> Floats:
+        """Hidden pixels have no influence."""
+        if visible is not None and not visible.all():
+            pixels, visible = resized_visible(pixels, visible, (self.side, self.side))
+            pixels = filled(pixels, visible)
         batch = to_square_rgb(pixels, self.side)[np.newaxis]
-        features = pool([maps[0] for maps in self._session.run(None, {INPUT: batch})], self._pooling)
+        maps = [each[0] for each in self._session.run(None, {INPUT: batch})]
+        features = pool(maps, self._pooling, visible)
         if not np.isfinite(features).all():
             raise ModelError("The network's output is not finite. Check its weights.")
         return features

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 from functools import cache
 from typing import Literal
 
+import cv2
 import numpy as np
 
-from rimsight.vision.arrays import Floats
+from rimsight.vision.arrays import Floats, Visible
 from rimsight.vision.jit import kernel
 
 Pooling = Literal["mean", "moments", "centred"]
@@ -44,12 +45,23 @@ def _weights(height: int, width: int, pooling: Pooling) -> Floats:
     return np.asarray(np.exp(-0.5 * np.add.outer(down**2, across**2) / _CENTRE_WIDTH**2), np.float32)
 
 
-def pool(feature_maps: Sequence[Floats], pooling: Pooling) -> Floats:
+def _visible_weights(height: int, width: int, pooling: Pooling, visible: Visible | None) -> Floats:
+    weights = _weights(height, width, pooling)
+    if visible is None or not visible.any():
+        return weights
+    shown = cv2.resize(visible.astype(np.float32), (width, height), interpolation=cv2.INTER_AREA)
+    return np.asarray(weights * shown, np.float32)
+
+
+def pool(feature_maps: Sequence[Floats], pooling: Pooling, visible: Visible | None = None) -> Floats:
     """`mean` is the paper's. `moments` adds deviations for texture, and takes roots to tame outliers.
 
     `centred` is `moments` for a region's crop, which has the defect in its middle and the part around it.
+    Each cell counts by the share of it that is `visible`.
     """
-    moments = np.hstack([channel_moments(each, _weights(*each.shape[:2], pooling)) for each in feature_maps])
+    moments = np.hstack(
+        [channel_moments(each, _visible_weights(*each.shape[:2], pooling, visible)) for each in feature_maps]
+    )
     if pooling == "mean":
         return np.asarray(moments[0])
     return np.asarray(np.copysign(np.sqrt(np.abs(moments)), moments).ravel())
