@@ -1,0 +1,1 @@
+"""From what a picture looks like to its tags."""
