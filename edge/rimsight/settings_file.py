@@ -62,7 +62,7 @@ def read_settings(path: Path, schema: type[Settings]) -> Settings:
 def from_options(schema: type[Settings], **options: object) -> Settings:
     """The same settings, given on the command line."""
     try:
-        return schema.model_validate(options)
+        return schema.model_validate({name: value for name, value in options.items() if value is not None})
     except ValidationError as error:
         mistake = error.errors()[0]
         raise ConfigError(f"--{str(mistake['loc'][0]).replace('_', '-')}: {reason(mistake)}.") from None

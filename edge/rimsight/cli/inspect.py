@@ -55,6 +55,17 @@ def inspect(
     ] = None,
     roi: RoiOption = None,
     ignore: IgnoreOption = None,
+    mask: Annotated[
+        Path | None,
+        typer.Option(metavar="PNG", help="White where visible, black where hidden."),
+    ] = None,
+    most_hidden: Annotated[
+        float | None,
+        typer.Option(metavar="SHARE", help="A part hidden past this is an error. Default: 0.05."),
+    ] = None,
+    mask_glare: Annotated[
+        bool, typer.Option("--mask-glare", help="Keep large glare out of names and tags.")
+    ] = False,
     bit_depth: BitDepthOption = None,
     mm_per_pixel: Annotated[float | None, typer.Option(help="Gives each defect an area in mm².")] = None,
     provider: ProviderOption = "auto",
@@ -69,7 +80,14 @@ def inspect(
 
     pictures = _expand(paths)
     settings = from_options(
-        InspectionSettings, roi=roi, ignore=ignore, bit_depth=bit_depth, mm_per_pixel=mm_per_pixel
+        InspectionSettings,
+        roi=roi,
+        ignore=ignore,
+        mask=mask,
+        most_hidden=most_hidden,
+        mask_glare=mask_glare,
+        bit_depth=bit_depth,
+        mm_per_pixel=mm_per_pixel,
     )
     inspector = Inspector.load(model, provider, threads, settings)
     if overlays:

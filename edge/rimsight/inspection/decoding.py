@@ -6,7 +6,7 @@ import stat
 import warnings
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -39,43 +39,72 @@ class Picture:
     # The frame's own size: `pixels` may have been decoded smaller.
     width: int
     height: int
-    visible: Visible | None = None  # of the same size as `pixels`
+    visible: Visible | None = None  # of the same size as `pixels`, which are black where it is False
 
 
-def load_picture(source: PictureSource, levels: Levels, least_side: int = 0) -> Picture:
+class Samples(NamedTuple):
+    """As a Picture, with grey or RGB values of 8 or 16 bits."""
+
+    values: NDArray[Any]
+    width: int
+    height: int
+    visible: Visible | None = None
+
+
+def load_picture(
+    source: PictureSource, levels: Levels, least_side: int = 0, visible: Visible | None = None
+) -> Picture:
     """With `least_side`, a large JPEG is decoded at a fraction of its size, but no smaller than that."""
-    return _in_8_bits(*load_samples(source, least_side), levels)
+    return _in_8_bits(load_samples(source, least_side, visible), levels)
 
 
-def load_frame(source: PictureSource, levels: Levels) -> Picture:
+def load_frame(source: PictureSource, levels: Levels, visible: Visible | None = None) -> Picture:
     """Never guesses a bit depth: the guess would make a black or overexposed frame look healthy."""
-    samples, width, height = load_samples(source)
-    if samples.dtype == np.uint16 and certain_depth(peak := int(samples.max()), levels) is None:
+    samples = load_samples(source, visible=visible)
+    if samples.values.dtype == np.uint16 and certain_depth(peak := int(samples.values.max()), levels) is None:
         cause = f"too much for {levels.bit_depth} bits" if levels.bit_depth else "which fits several depths"
         raise PictureError(
             f"the frame's bit depth is not known: its brightest value is {peak}, {cause}; "
             "give the camera's with --bit-depth or inspection.bit_depth, or train on its frames"
         )
-    return _in_8_bits(samples, width, height, levels)
+    return _in_8_bits(samples, levels)
 
 
-def _in_8_bits(samples: NDArray[Any], width: int, height: int, levels: Levels) -> Picture:
-    return Picture(to_8_bits(samples, levels) if samples.dtype == np.uint16 else samples, width, height)
+def _in_8_bits(samples: Samples, levels: Levels) -> Picture:
+    values = samples.values
+    return Picture(to_8_bits(values, levels) if values.dtype == np.uint16 else values, *samples[1:])
 
 
-def load_samples(source: PictureSource, least_side: int = 0) -> tuple[NDArray[Any], int, int]:
-    """Grey or RGB samples of 8 or 16 bits, and the frame's width and height."""
+def load_samples(source: PictureSource, least_side: int = 0, visible: Visible | None = None) -> Samples:
+    """Hidden is whatever `visible` or the picture's own alpha channel hides."""
     if isinstance(source, str | os.PathLike):
         source = read_picture_file(Path(source))
     if isinstance(source, bytes | bytearray | memoryview):
         data = bytes(source)
         _check_length(len(data))
-        if data.startswith(b"\xff\xd8"):
-            return _decode_jpeg(data, least_side)
-        samples = _decode_lossless(data)
+        # A smaller decoding would blend hidden pixels into visible ones.
+        least_side = least_side if visible is None else 0
+        samples = _decode_jpeg(data, least_side) if data.startswith(b"\xff\xd8") else _decode_lossless(data)
     else:
         samples = _grey_or_rgb(np.asarray(source), cv2.COLOR_RGBA2RGB, None)
-    return samples, samples.shape[1], samples.shape[0]
+    return _without_hidden(samples, visible)
+
+
+def _without_hidden(samples: Samples, mask: Visible | None) -> Samples:
+    visible = samples.visible
+    if mask is not None:
+        require_mask_size(mask.shape[::-1], samples.width, samples.height)
+        visible = mask if visible is None else mask & visible
+    if visible is None or visible.all():
+        return samples._replace(visible=None)
+    if not visible.any():
+        raise PictureError("nothing is visible: the mask or the alpha channel hides the whole picture")
+    return samples._replace(values=cv2.copyTo(samples.values, visible.astype(np.uint8)), visible=visible)
+
+
+def require_mask_size(size: tuple[int, ...], width: int, height: int) -> None:
+    if size != (width, height):
+        raise PictureError(f"the frame is {width} x {height}, but its mask is {' x '.join(map(str, size))}")
 
 
 def read_picture_file(path: Path) -> bytes:
@@ -108,7 +137,7 @@ def _check_size(width: int, height: int) -> None:
         )
 
 
-def _decode_jpeg(data: bytes, least_side: int) -> tuple[Pixels, int, int]:
+def _decode_jpeg(data: bytes, least_side: int) -> Samples:
     try:
         height, width, colours, _ = simplejpeg.decode_jpeg_header(data)
         _check_size(width, height)
@@ -120,10 +149,10 @@ def _decode_jpeg(data: bytes, least_side: int) -> tuple[Pixels, int, int]:
         )
     except (ValueError, KeyError) as error:
         raise PictureError(f"the JPEG is truncated or damaged: {error}") from error
-    return (pixels[:, :, 0] if grey else pixels), width, height
+    return Samples(pixels[:, :, 0] if grey else pixels, width, height)
 
 
-def _decode_lossless(data: bytes) -> NDArray[Any]:
+def _decode_lossless(data: bytes) -> Samples:
     reader = _HEADER_READERS.get(data[:2])
     if reader is None:
         raise PictureError("this is not a JPEG, PNG, BMP or TIFF picture")
@@ -141,18 +170,22 @@ def _decode_lossless(data: bytes) -> NDArray[Any]:
         raise PictureError(damaged) from error
     if samples is None:
         raise PictureError(damaged)
+    if reader.format == "BMP" and samples.shape[2:] == (4,) and not samples[..., 3].any():
+        samples = samples[..., :3]  # the fourth byte of a 32-bit BMP is often only padding
     return _grey_or_rgb(samples, cv2.COLOR_BGRA2RGB, cv2.COLOR_BGR2RGB)
 
 
-def _grey_or_rgb(samples: NDArray[Any], from_four: int, from_three: int | None) -> NDArray[Any]:
+def _grey_or_rgb(samples: NDArray[Any], from_four: int, from_three: int | None) -> Samples:
     if samples.dtype not in (np.uint8, np.uint16):
         raise PictureError(f"the pixels are {samples.dtype}: use unsigned integers of 8 to 16 bits")
     if samples.ndim not in (2, 3) or (samples.ndim == 3 and not 1 <= samples.shape[2] <= 4):
         raise PictureError(f"the shape is {samples.shape}: use height x width, with up to 4 channels last")
-    _check_size(samples.shape[1], samples.shape[0])
-    if samples.ndim == 2:
-        return samples
-    if samples.shape[2] <= 2:
-        return samples[:, :, 0]
-    conversion = from_four if samples.shape[2] == 4 else from_three
-    return samples if conversion is None else cv2.cvtColor(samples, conversion)
+    height, width, channels = np.atleast_3d(samples).shape
+    _check_size(width, height)
+    visible = samples[..., -1] > np.iinfo(samples.dtype).max // 2 if channels in (2, 4) else None
+    if channels <= 2:
+        return Samples(np.atleast_3d(samples)[..., 0], width, height, visible)
+    conversion = from_four if channels == 4 else from_three
+    return Samples(
+        samples if conversion is None else cv2.cvtColor(samples, conversion), width, height, visible
+    )

@@ -13,15 +13,17 @@ from rimsight.inspection.features import INPUT
 from rimsight.inspection.golden import Graph
 from rimsight.inspection.runtime import Provider, open_session
 from rimsight.model.manifest import DetectorSettings
-from rimsight.vision.arrays import Floats, Pixels
+from rimsight.vision.arrays import Floats, Pixels, Visible
 from rimsight.vision.frames import CELL, GRID, as_rgb, evenly_exposed, to_working_size, working_size
 from rimsight.vision.health import measure_health
+from rimsight.vision.occlusion import filled
 from rimsight.vision.regions import Box, Region, crop_around, find_regions
 from rimsight.vision.tiling import tiles_over
 
 HEAD_INPUTS = (INPUT, "fine", "middle", "coarse")  # a head may take only some of them
 COLD = -30.0  # the heat of what is not inspected
 _CROP_SIDE = 28  # pixels at the detector's scale: the least that the recogniser is shown
+_MOST_CELL_HIDDEN = 0.3
 _NOVELTY_SLOPE = 12.0  # logits for each doubling of the limit
 
 
@@ -69,11 +71,23 @@ def tiled(network: Graph, pixels: Pixels, wanted: NDArray[np.bool_] | None = Non
     return maps
 
 
+def working_frame(picture: Picture, scale: float) -> tuple[Pixels, NDArray[np.bool_] | None]:
+    """The frame at the detector's scale; and if some of it is hidden, the cells that can be judged."""
+    size = working_size(picture.width, picture.height, scale)
+    working = to_working_size(picture.pixels, size)
+    if picture.visible is None:
+        return working, None
+    hidden = to_working_size(~picture.visible * np.uint8(255), size)
+    cells = cv2.resize(hidden, None, fx=1 / CELL, fy=1 / CELL, interpolation=cv2.INTER_AREA)
+    return filled(working, hidden == 0), np.asarray(cells < _MOST_CELL_HIDDEN * 255)
+
+
 @dataclass(frozen=True)
 class Detection:
     heat: Floats
     regions: list[Region]  # strongest first
     count: int  # which exceeds len(regions) past the limit
+    blind: float  # the share of the wanted cells that hidden pixels kept from being judged
 
 
 @dataclass(frozen=True)
@@ -94,13 +108,17 @@ class Detector:
                 f"the frame is too small for this model: {size[0]} x {size[1]}, "
                 f"and it needs {health.least_size[0]} x {health.least_size[1]}"
             )
-        working = to_working_size(picture.pixels, working_size(*size, self.settings.scale))
+        working, seen = working_frame(picture, self.settings.scale)
         if complaint := health.complaint(measure_health(working)):
             raise PictureError(complaint)
         if wanted is not None and (complaint := health.area_complaint(working, wanted)):
             raise PictureError(complaint)
+        blind = 0.0
+        if seen is not None:
+            blind = 1 - float(np.mean(seen if wanted is None else seen[wanted]))
+            wanted = seen if wanted is None else seen & wanted
         heat = self.heat(tiled(self.network, evenly_exposed(working, self.settings.level), wanted))
-        return Detection(heat, *find_regions(heat, self.thresholds.logit, size, limits.DEFECTS))
+        return Detection(heat, *find_regions(heat, self.thresholds.logit, size, limits.DEFECTS), blind)
 
     def heat(self, maps: Floats) -> Floats:
         """The logits, raised wherever the frame is unlike any good part: the head can miss a new type."""
@@ -111,3 +129,10 @@ class Detector:
 
     def crop(self, picture: Picture, box: Box) -> Pixels:
         return crop_around(picture.pixels, box, _CROP_SIDE / self.settings.scale)
+
+    def visible_in_crop(self, visible: Visible | None, box: Box) -> Visible | None:
+        if visible is None:
+            return None
+        in_crop = crop_around((~visible).view(np.uint8), box, _CROP_SIDE / self.settings.scale) == 0
+        # Glare may cover a whole defect, and is then all that there is to name.
+        return in_crop if 0.25 < in_crop.mean() < 1 else None

@@ -27,8 +27,14 @@ class Engine:
     detector: Detector | None
 
 
+def only_tags() -> ModelError:
+    return ModelError("This model only tags. To judge or name defects, use one from `rimsight train`.")
+
+
 def start_engine(file: ModelFile, choice: ProviderChoice, threads: int | None) -> Engine:
     """The first that starts and reproduces its golden outputs, which also warms it. GPUs are slow at int8."""
+    if file.manifest.backbone is None:
+        raise only_tags()
     *preferred, last = [
         (provider, precision)
         for provider in providers_to_try(choice)
@@ -51,6 +57,7 @@ def _start(file: ModelFile, provider: Provider, precision: Precision, threads: i
             )
 
     manifest = file.manifest
+    assert manifest.backbone is not None
     features = FeatureExtractor(
         file.read(layout.backbone(precision)), manifest.backbone.pooling, provider, threads
     )

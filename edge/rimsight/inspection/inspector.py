@@ -1,22 +1,35 @@
-"""The way of a frame: decode, check its health, find regions, name each, apply the rules."""
+"""The way of a frame: decode, check its health, find regions, name each, apply the rules, tag."""
 
 import logging
 import os
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
-from rimsight.errors import PictureError
+import numpy as np
+from numpy.typing import ArrayLike
+
+from rimsight.errors import ModelError, PictureError
 from rimsight.inspection.decoding import Picture, PictureSource, load_frame, load_picture
 from rimsight.inspection.detector import Detector
-from rimsight.inspection.engine import start_engine
-from rimsight.inspection.judging import Area, camera_levels, refuse_for_crops, rules_by_label, with_waivers
-from rimsight.inspection.result import Defect, Evidence, ModelIdentity, Result, Verdict, printable
+from rimsight.inspection.engine import Engine, only_tags, start_engine
+from rimsight.inspection.judging import (
+    Area,
+    camera_levels,
+    camera_mask,
+    hidden_complaint,
+    refuse_for_crops,
+    rules_by_label,
+    with_waivers,
+)
+from rimsight.inspection.result import Defect, Evidence, ModelIdentity, Result, Tag, Verdict, printable
 from rimsight.inspection.runtime import ProviderChoice
 from rimsight.inspection.settings import InspectionSettings
+from rimsight.inspection.tagger import load_tagger
 from rimsight.model.archive import ModelFile, open_model
-from rimsight.vision.arrays import Floats, Pixels
+from rimsight.vision.arrays import Floats, Pixels, Visible
 from rimsight.vision.naming import Naming
+from rimsight.vision.occlusion import without_glare
 
 log = logging.getLogger(__name__)
 
@@ -44,6 +57,10 @@ class Findings:
     score: float | None = None
     margin: Floats | None = None  # the heat map, less the threshold
     recognition: Recognition | None = None  # of a crop
+    error: str | None = None
+    visible: float | None = None
+    tags: tuple[Tag, ...] = ()
+    caption: str | None = None
 
 
 @dataclass(frozen=True)
@@ -70,16 +87,27 @@ class Inspector:
         self.model = ModelIdentity(
             name=manifest.name, version=manifest.version, sha256=file.sha256, lessons=manifest.lessons
         )
-        self.engine = start_engine(file, provider, threads)
-        self.provider = self.engine.provider
-        self.precision = self.engine.precision
+        self._engine = start_engine(file, provider, threads) if manifest.backbone else None
+        self._tagger = load_tagger(file, provider, threads) if manifest.tagger else None
+        main = self._engine or self._tagger
+        if main is None:
+            raise ModelError("The model can neither name defects nor tag. Train it again.")
+        self.provider, self.precision = main.provider, main.precision
         self._settings = settings or InspectionSettings()
         self._levels = camera_levels(self._settings, manifest.levels)
-        if self.engine.detector is not None:
-            self._area = Area(self._settings, self.engine.detector)
+        self._mask = camera_mask(self._settings)
+        self._detector = self._engine.detector if self._engine else None
+        if self._detector:
+            self._area = Area(self._settings, self._detector)
             self._rules = rules_by_label(self._settings.rules, self.engine.recogniser.labels)
         else:
             refuse_for_crops(self._settings)
+
+    @property
+    def engine(self) -> Engine:
+        if self._engine is None:
+            raise only_tags()
+        return self._engine
 
     @classmethod
     def load(
@@ -93,45 +121,79 @@ class Inspector:
         with open_model(path) as file:
             return cls(file, provider, threads, settings)
 
-    def inspect(self, image: PictureSource, source: str | None = None) -> Result:
-        """Takes a path, a file's bytes, or a grey or RGB array. Any fault gives an `error` Result."""
-        return self.examine(image, source).result
+    def inspect(
+        self, image: PictureSource, source: str | None = None, mask: ArrayLike | None = None
+    ) -> Result:
+        """Takes a path, a file's bytes, or a grey, RGB or RGBA array. Any fault gives an `error` Result.
 
-    def examine(self, image: PictureSource, source: str | None = None) -> Inspection:
+        `mask` has the picture's height and width, and is zero or False where it is hidden.
+        """
+        return self.examine(image, source, mask).result
+
+    def examine(
+        self, image: PictureSource, source: str | None = None, mask: ArrayLike | None = None
+    ) -> Inspection:
         started = time.perf_counter()
         if source is None and isinstance(image, str | os.PathLike):
             source = os.fspath(image)
-        findings, picture, error = Findings("error"), None, None
-        detector = self.engine.detector
+        picture = None
         try:
-            if detector:
-                picture = load_frame(image, self._levels)
-                findings = self._judge_frame(picture, detector)
-            else:
-                picture = load_picture(image, self._levels, self.engine.features.least_decoded_side)
-                findings = self._name_crop(picture)
+            picture = self._decode(image, mask)
+            findings = self._findings(picture)
         except PictureError as refusal:
-            error = str(refusal)
+            findings = Findings("error", error=str(refusal))
         except Exception as fault:
             log.exception("Inspection failed")
-            error = f"inspection failed: {type(fault).__name__}: {fault}"
+            findings = Findings("error", error=f"inspection failed: {type(fault).__name__}: {fault}")
         result = Result(
             source=source and printable(source),
             verdict=findings.verdict,
             score=findings.score,
-            error=error and printable(error),
+            error=findings.error and printable(findings.error),
             defects=findings.defects,
+            tags=findings.tags,
+            caption=findings.caption,
+            visible=findings.visible and round(findings.visible, 4),
             model=self.model,
             timing_ms={"total": round((time.perf_counter() - started) * 1000, 3)},
         )
         return Inspection(result, picture, findings.margin, findings.recognition)
 
-    def _name_crop(self, picture: Picture) -> Findings:
-        recognition = self._recognise(picture.pixels)
+    def _decode(self, image: PictureSource, mask: ArrayLike | None) -> Picture:
+        visible = self._mask
+        if mask is not None:
+            given = np.asarray(mask) != 0
+            if given.ndim != 2 or (visible is not None and visible.shape != given.shape):
+                raise PictureError(f"the mask's shape is {given.shape}: use the picture's height x width")
+            visible = given if visible is None else given & visible
+        if self._detector:
+            return load_frame(image, self._levels, visible)
+        readers = (self._engine and self._engine.features, self._tagger)
+        return load_picture(image, self._levels, max(r.least_decoded_side for r in readers if r), visible)
+
+    def _findings(self, picture: Picture) -> Findings:
+        # Glare is hidden only from naming and tags: to the detector, a white spot may be the defect.
+        legible = (
+            without_glare(picture.pixels, picture.visible) if self._settings.mask_glare else picture.visible
+        )
+        if self._detector:
+            findings = self._judge_frame(picture, legible, self._detector)
+        else:
+            findings = self._name_crop(picture, legible) if self._engine else Findings("not_judged")
+            findings = replace(
+                findings, visible=1.0 if picture.visible is None else float(picture.visible.mean())
+            )
+        if self._tagger is None:
+            return findings
+        tagging = self._tagger(picture.pixels, legible)
+        return replace(findings, tags=tagging.tags, caption=tagging.caption)
+
+    def _name_crop(self, picture: Picture, legible: Visible | None) -> Findings:
+        recognition = self._recognise(picture.pixels, legible)
         defect = recognition.as_defect(box=(0, 0, picture.width, picture.height))
         return Findings("fail", (defect,), recognition=recognition)
 
-    def _judge_frame(self, picture: Picture, detector: Detector) -> Findings:
+    def _judge_frame(self, picture: Picture, legible: Visible | None, detector: Detector) -> Findings:
         found = detector.detect(picture, self._area.cells(picture))
         knows_good, scale = detector.settings.knows_good, self._settings.mm_per_pixel
 
@@ -142,7 +204,9 @@ class Inspector:
             return scale and float(f"{pixels * scale**2:.6g}")
 
         named = [
-            self._recognise(detector.crop(picture, region.box)).as_defect(
+            self._recognise(
+                detector.crop(picture, region.box), detector.visible_in_crop(legible, region.box)
+            ).as_defect(
                 box=region.box,
                 outline=region.outline,
                 area_px=region.area,
@@ -154,12 +218,13 @@ class Inspector:
             for region in found.regions
         ]
         defects = with_waivers(named, self._rules)
+        margin, visible = found.heat - detector.thresholds.logit, self._area.visible_share(picture)
+        if complaint := hidden_complaint(visible, found.blind, self._settings.most_hidden):
+            return Findings("error", defects, margin=margin, error=complaint, visible=visible)
         rejected = found.count > sum(defect.waived for defect in defects)
         verdict: Verdict = "fail" if rejected else "pass" if knows_good else "not_judged"
-        return Findings(
-            verdict, defects, score(float(found.heat.max())), found.heat - detector.thresholds.logit
-        )
+        return Findings(verdict, defects, score(float(found.heat.max())), margin, visible=visible)
 
-    def _recognise(self, crop: Pixels) -> Recognition:
-        features = self.engine.features(crop)
+    def _recognise(self, crop: Pixels, visible: Visible | None) -> Recognition:
+        features = self.engine.features(crop, visible)
         return Recognition(features, self.engine.recogniser.name(features))

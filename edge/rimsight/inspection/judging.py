@@ -10,21 +10,26 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rimsight.errors import ConfigError, PictureError
-from rimsight.inspection.decoding import Picture, read_picture_file
+from rimsight.inspection.decoding import Picture, read_picture_file, require_mask_size
 from rimsight.inspection.detector import Detector
 from rimsight.inspection.masks import mask_strength
 from rimsight.inspection.result import Defect
 from rimsight.inspection.settings import InspectionSettings, Rule
 from rimsight.names import class_key
+from rimsight.vision.arrays import Visible
 from rimsight.vision.levels import Levels
 from rimsight.vision.naming import UNKNOWN
 
+_FOR_ANY_MODEL = ("mask", "mask_glare")
+
 
 def refuse_for_crops(settings: InspectionSettings) -> None:
-    if settings != InspectionSettings():
-        raise ConfigError(
-            "Masks, a bit depth, a scale and rules need a model of whole frames; this one names crops."
-        )
+    if given := settings.model_dump(exclude_defaults=True, exclude=set(_FOR_ANY_MODEL)):
+        raise ConfigError(f"Only a model of whole frames can use {' or '.join(given)}, and this is not one.")
+
+
+def camera_mask(settings: InspectionSettings) -> Visible | None:
+    return _white(settings.mask) if settings.mask else None
 
 
 def camera_levels(settings: InspectionSettings, trained: Levels) -> Levels:
@@ -41,12 +46,13 @@ class Area:
             if path
         ]
         self._cells: NDArray[np.bool_] | None = None
+        self._inspected: NDArray[np.bool_] | None = None
         if not masks:
             return
         names = " and ".join(str(path) for path, _ in masks)
         if len({mask.shape for _, mask in masks}) > 1:
             raise ConfigError(f"{names} differ in size. Make both the size of the camera's frames.")
-        inspected = np.logical_and.reduce([mask for _, mask in masks])
+        self._inspected = inspected = np.logical_and.reduce([mask for _, mask in masks])
         self._size = inspected.shape[::-1]
         cells = cv2.resize(
             inspected * np.uint8(255), detector.heat_shape(*self._size)[::-1], interpolation=cv2.INTER_AREA
@@ -58,12 +64,16 @@ class Area:
             )
 
     def cells(self, picture: Picture) -> NDArray[np.bool_] | None:
-        if self._cells is not None and (picture.width, picture.height) != self._size:
-            raise PictureError(
-                f"the frame is {picture.width} x {picture.height}, "
-                f"but its mask is {self._size[0]} x {self._size[1]}"
-            )
+        if self._cells is not None:
+            require_mask_size(self._size, picture.width, picture.height)
         return self._cells
+
+    def visible_share(self, picture: Picture) -> float:
+        if picture.visible is None:
+            return 1.0
+        return float(
+            np.mean(picture.visible if self._inspected is None else picture.visible[self._inspected])
+        )
 
 
 def _white(path: Path) -> NDArray[np.bool_]:
@@ -75,6 +85,15 @@ def _white(path: Path) -> NDArray[np.bool_]:
     if not levels.any():
         raise ConfigError(f"The mask {path} is all black. White marks the area that a mask names.")
     return np.asarray(levels > levels.max() / 2)
+
+
+def hidden_complaint(visible: float, blind: float, most_hidden: float) -> str | None:
+    """Scattered hidden pixels blind the detector to more than they cover, so that share has a limit too."""
+    if 1 - visible > most_hidden + 1e-9:
+        return f"{1 - visible:.1%} of the inspected area is hidden, and the limit is {most_hidden:.1%}"
+    if blind > min(2 * most_hidden, (1 + most_hidden) / 2):
+        return f"scattered hidden pixels leave {blind:.1%} of the inspected area unjudged"
+    return None
 
 
 def rules_by_label(rules: Sequence[Rule], labels: Sequence[str]) -> dict[str, Rule]:

@@ -83,6 +83,10 @@ class Result(_Payload):
     error: str | None = None
     defects: tuple[Defect, ...] = Field(default=(), description="Strongest first.")
     tags: tuple[Tag, ...] = Field(default=(), description="Strongest first.")
+    caption: str | None = Field(default=None, description="A sentence, if the tagger learnt captions.")
+    visible: float | None = Field(
+        default=None, description="The share of the inspected area that no mask hid."
+    )
     model: ModelIdentity
     timing_ms: dict[str, float]
 

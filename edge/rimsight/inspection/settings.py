@@ -47,6 +47,9 @@ class Rule(SettingsTable):
 class InspectionSettings(SettingsTable):
     roi: ExistingFile | None = None  # a picture of the frame's size; only its white parts are inspected
     ignore: ExistingFile | None = None  # the same; its white parts are not
+    mask: ExistingFile | None = None  # the same; its black parts are hidden from the camera
+    most_hidden: float = Field(default=0.05, ge=0, lt=1, strict=True)  # of what should be inspected
+    mask_glare: bool = False  # for names and tags
     mm_per_pixel: float | None = Field(default=None, gt=0, allow_inf_nan=False, strict=True)
     bit_depth: Literal[8, 10, 12, 14, 16] | None = None  # of the camera's 16-bit files
     rules: tuple[Rule, ...] = ()

@@ -41,7 +41,7 @@ class Manifest(_Section):
     version: int
     lessons: str | None = None
     method: Method
-    backbone: Backbone
+    backbone: Backbone | None  # a model without one only tags
     levels: Levels
     detector: DetectorSettings | None = None  # a model without one names whole pictures
     tagger: bool = False

@@ -143,7 +143,9 @@ class Outbox:
         # A broker hangs up on a packet over its limit, and would do so again at every retry.
         if not self._connection.fits(longest_topic, payload):
             too_large = f"Result {seq} is over the packet limit of {self._connection.packet_bytes} bytes."
-            payload = result.model_copy(update={"defects": result.defects[:1], "tags": ()}).to_json()
+            payload = result.model_copy(
+                update={"defects": result.defects[:1], "tags": (), "caption": None}
+            ).to_json()
             if not self._connection.fits(longest_topic, payload):
                 raise BrokerError(f"{too_large} Raise the broker's limit.")
             self._alarms.set("result_shortened", f"{too_large} It was sent with its strongest defect only.")

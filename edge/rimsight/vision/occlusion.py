@@ -52,5 +52,5 @@ def without_glare(pixels: Pixels, visible: Visible | None) -> Visible | None:
     large[0] = False
     if not large.any():
         return visible
-    left = seen & (cv2.dilate(large[numbered].astype(np.uint8), core) == 0)
+    left = seen & (cv2.dilate(large.take(numbered.astype(np.intp)).astype(np.uint8), core) == 0)
     return left if left.sum() >= seen.sum() / 2 else visible

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from rimsight import limits
 from rimsight.errors import DataError
 from rimsight.inspection.decoding import load_picture
+from rimsight.inspection.detector import working_frame
 from rimsight.learning.extraction import on_all_cores, pixel_digest
 from rimsight.progress import say
 from rimsight.vision.arrays import Pixels
@@ -20,8 +21,6 @@ from rimsight.vision.frames import (
     evenly_exposed,
     light_level,
     sampled,
-    to_working_size,
-    working_size,
 )
 from rimsight.vision.health import Health, measure_health, misfires
 from rimsight.vision.levels import Levels
@@ -75,7 +74,7 @@ def prepare(
     def one(frame: LabelledFrame) -> PreparedFrame:
         picture = load_picture(frame.path, levels)
         size = picture.width, picture.height
-        working = to_working_size(picture.pixels, working_size(*size, scale))
+        working = working_frame(picture, scale)[0]
         if working.ndim == 3 and not np.ptp(sampled(working), axis=2).any():
             working = as_grey(working)  # so that no synthetic defect gets a colour that the camera cannot see
         mask = _mask(frame, size, working.shape[1::-1]) if frame.regions else None
