@@ -1,6 +1,7 @@
 """The backbone's float and int8 graphs, checked before anything is fitted on them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -41,7 +42,7 @@ def export_backbone(
 
 
 def check_parity(trunk: Trunk, graph: bytes, preset: Preset, pictures: Sequence[Pixels]) -> None:
-    exported = FeatureExtractor(graph, preset.pooling)
+    exported = FeatureExtractor(graph, replace(preset, covariance=False).section())
     for picture in pictures:
         with torch.no_grad():
             maps = trunk(torch.from_numpy(to_square_rgb(picture, preset.side)[np.newaxis]))

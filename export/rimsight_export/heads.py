@@ -12,6 +12,7 @@ from rimsight.learning.knowledge import Knowledge
 from rimsight.model import layout
 from rimsight.model.manifest import Precision
 from rimsight.model.records import to_members
+from rimsight.vision import crop_covariance
 from rimsight.vision.arrays import Floats
 from rimsight_export.describing.attribute_map import (
     PICTURE_WORDING,
@@ -48,7 +49,10 @@ def learn_words(
     extractor: FeatureExtractor, sketches: Sketches, precision: Precision, of_regions: bool = False
 ) -> Words:
     features = np.stack(on_all_cores(extractor, sketches.pictures, f"Learning words, {precision}"))
-    weights = fit_trait_weights(features, sketches.traits)
+    # Traits are read from the backbone alone: sketches imitate shapes, and not a camera's fine texture.
+    unread = crop_covariance.LENGTH if extractor.backbone.covariance else 0
+    weights = fit_trait_weights(features[:, : features.shape[1] - unread], sketches.traits)
+    weights = np.pad(weights, [(0, 0), (0, unread)])
     if not of_regions:
         return Words(weights, PICTURE_WORDING, None)
     return Words(

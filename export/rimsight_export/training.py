@@ -26,7 +26,7 @@ from rimsight.learning.knowledge import check_labels, without_repeats
 from rimsight.learning.reading import strongest_defect
 from rimsight.model import layout
 from rimsight.model.archive import check_writable, write_model
-from rimsight.model.manifest import Backbone, Manifest, Precision
+from rimsight.model.manifest import Manifest, Precision
 from rimsight.model.records import to_members
 from rimsight.model.trained_frames import TrainedFrames
 from rimsight.progress import say
@@ -79,6 +79,8 @@ def train_model(options: TrainOptions) -> None:
     preset = replace(preset, backbone=options.backbone or preset.backbone)
     if frames is not None and preset.pooling == "moments":
         preset = replace(preset, pooling="centred")
+    if options.method == "paper":
+        preset = replace(preset, covariance=False)
     trunk = load_trunk(preset, options.weights)
     samples, levels = survey(samples)
     golden = np.stack(
@@ -120,7 +122,7 @@ def train_model(options: TrainOptions) -> None:
         name=options.name or _name_after(options.data.resolve()),
         version=options.version,
         method=options.method,
-        backbone=Backbone(name=preset.backbone, pooling=preset.pooling),
+        backbone=preset.section(),
         levels=levels,
         detector=detection.by_precision["int8"].detector.settings if detection else None,
         precisions=precisions,
@@ -156,7 +158,7 @@ def _read_labels(
 
 def _extractors(graphs: dict[Precision, bytes], preset: Preset) -> Extractors:
     return {
-        precision: FeatureExtractor(graph, preset.pooling, threads=1) for precision, graph in graphs.items()
+        precision: FeatureExtractor(graph, preset.section(), threads=1) for precision, graph in graphs.items()
     }
 
 

@@ -92,7 +92,7 @@ def _int8_extractor(calibration_folder):
     paths = pictures_under(calibration_folder)
     squares = [_square(paths[n]) for n in np.linspace(0, len(paths) - 1, CALIBRATION_PICTURES, dtype=int)]
     graph = to_onnx(load_trunk(RESNET50, None), torch.from_numpy(squares[0][np.newaxis]), INPUT)
-    return FeatureExtractor(quantise(graph, squares), RESNET50.pooling, threads=1)
+    return FeatureExtractor(quantise(graph, squares), RESNET50.section(), threads=1)
 
 
 def _square(path):

@@ -50,7 +50,7 @@ def cached_features(data, cache, preset_name):
         preset = PRESETS[preset_name]
         tiles = [load_picture(p, Levels()).pixels for p in pictures_under(data / "tiles/train")[::14]]
         graph = export_backbone(load_trunk(preset, None), preset, tiles, seed=0)["int8"]
-        extractor = FeatureExtractor(graph, preset.pooling, threads=1)
+        extractor = FeatureExtractor(graph, preset.section(), threads=1)
         found = {"traits": learn_words(extractor, draw_sketches(preset.sketches, 0), "int8").trait_weights}
         for part in ("train", "pool", "test"):
             samples = samples_of_classes(data / "steel" / part, read_class_folders(data / "steel" / part))

@@ -58,9 +58,7 @@ def _start(file: ModelFile, provider: Provider, precision: Precision, threads: i
 
     manifest = file.manifest
     assert manifest.backbone is not None
-    features = FeatureExtractor(
-        file.read(layout.backbone(precision)), manifest.backbone.pooling, provider, threads
-    )
+    features = FeatureExtractor(file.read(layout.backbone(precision)), manifest.backbone, provider, threads)
     check(features, layout.golden(precision))
     detector = None
     if manifest.detector is not None:

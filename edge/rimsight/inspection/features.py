@@ -4,9 +4,11 @@ import numpy as np
 
 from rimsight.errors import ModelError
 from rimsight.inspection.runtime import Provider, open_session
+from rimsight.model.manifest import Backbone
 from rimsight.vision.arrays import Floats, Pixels, Visible
+from rimsight.vision.crop_covariance import crop_covariance
 from rimsight.vision.occlusion import filled, resized_visible
-from rimsight.vision.pooling import Pooling, pool
+from rimsight.vision.pooling import pool
 from rimsight.vision.resizing import to_square_rgb
 
 INPUT = "picture"
@@ -14,10 +16,10 @@ INPUT = "picture"
 
 class FeatureExtractor:
     def __init__(
-        self, graph: bytes, pooling: Pooling, provider: Provider = "cpu", threads: int | None = None
+        self, graph: bytes, backbone: Backbone, provider: Provider = "cpu", threads: int | None = None
     ) -> None:
         self._session = open_session(graph, provider, threads)
-        self._pooling: Pooling = pooling
+        self.backbone = backbone
         self.side: int = self._session.get_inputs()[0].shape[1]
 
     @property
@@ -26,13 +28,15 @@ class FeatureExtractor:
         return 2 * self.side
 
     def __call__(self, pixels: Pixels, visible: Visible | None = None) -> Floats:
-        """Hidden pixels have no influence."""
-        if visible is not None and not visible.all():
+        """The pooled feature maps, then any covariance features. Hidden pixels have no influence."""
+        if visible is not None and visible.all():
+            visible = None
+        if visible is not None:
             pixels, visible = resized_visible(pixels, visible, (self.side, self.side))
             pixels = filled(pixels, visible)
-        batch = to_square_rgb(pixels, self.side)[np.newaxis]
-        maps = [each[0] for each in self._session.run(None, {INPUT: batch})]
-        features = pool(maps, self._pooling, visible)
+        square = to_square_rgb(pixels, self.side)
+        maps = [each[0] for each in self._session.run(None, {INPUT: square[np.newaxis]})]
+        features = pool(maps, self.backbone.pooling, visible)
         if not np.isfinite(features).all():
             raise ModelError("The network's output is not finite. Check its weights.")
-        return features
+        return np.append(features, crop_covariance(square, visible)) if self.backbone.covariance else features

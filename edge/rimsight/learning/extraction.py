@@ -11,7 +11,8 @@ import numpy as np
 
 from rimsight import limits
 from rimsight.errors import DataError, PictureError
-from rimsight.inspection.decoding import load_picture
+from rimsight.inspection.decoding import Picture, load_picture
+from rimsight.inspection.detector import Detector
 from rimsight.inspection.features import FeatureExtractor
 from rimsight.inspection.picture_files import PICTURE_SUFFIXES, pictures_under
 from rimsight.inspection.result import printable
@@ -19,13 +20,15 @@ from rimsight.inspection.runtime import usable_cores
 from rimsight.learning.examples import Examples
 from rimsight.model.manifest import Precision
 from rimsight.progress import say, with_bar
-from rimsight.vision.arrays import Floats, Pixels
+from rimsight.vision.arrays import Floats, Pixels, Visible
 from rimsight.vision.levels import Levels
+from rimsight.vision.regions import Box
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 Extractors = Mapping[Precision, FeatureExtractor]
-View = Callable[[Path], Pixels]  # what the recogniser is shown of a file
+Shown = tuple[Pixels, Visible | None]
+View = Callable[[Path], Shown]  # what the recogniser is shown of a file
 Measured = tuple[str, list[Floats]]  # a digest, and features for each precision
 
 
@@ -105,7 +108,15 @@ def pixel_digest(pixels: Pixels) -> str:
 
 
 def whole_picture(levels: Levels, features: FeatureExtractor) -> View:
-    return lambda path: load_picture(path, levels, features.least_decoded_side).pixels
+    def view(path: Path) -> Shown:
+        picture = load_picture(path, levels, features.least_decoded_side)
+        return picture.pixels, picture.visible
+
+    return view
+
+
+def around_box(detector: Detector, picture: Picture, box: Box) -> Shown:
+    return detector.crop(picture, box), detector.visible_in_crop(picture.visible, box)
 
 
 def extract(
@@ -119,8 +130,8 @@ def extract(
     return as_examples(readable, extractors)
 
 
-def measure(pixels: Pixels, extractors: Extractors) -> Measured:
-    return pixel_digest(pixels), [extractor(pixels) for extractor in extractors.values()]
+def measure(shown: Shown, extractors: Extractors) -> Measured:
+    return pixel_digest(shown[0]), [extractor(*shown) for extractor in extractors.values()]
 
 
 def as_examples(

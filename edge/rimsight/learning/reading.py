@@ -8,16 +8,23 @@ from pathlib import Path
 from rimsight.errors import ModelError
 from rimsight.inspection.decoding import load_frame
 from rimsight.inspection.detector import Detector
-from rimsight.inspection.engine import start_engine
+from rimsight.inspection.engine import only_tags, start_engine
 from rimsight.inspection.features import FeatureExtractor
 from rimsight.inspection.judging import Area, camera_levels, refuse_for_crops
 from rimsight.inspection.settings import InspectionSettings
 from rimsight.learning.examples import Examples
-from rimsight.learning.extraction import NoDefectError, Sample, View, extract, whole_picture
+from rimsight.learning.extraction import (
+    NoDefectError,
+    Sample,
+    Shown,
+    View,
+    around_box,
+    extract,
+    whole_picture,
+)
 from rimsight.model import layout
 from rimsight.model.archive import ModelFile
 from rimsight.model.manifest import Precision
-from rimsight.vision.arrays import Pixels
 from rimsight.vision.levels import Levels
 
 Reader = Callable[[list[Sample]], dict[Precision, Examples]]
@@ -29,12 +36,12 @@ def require_default_method(file: ModelFile) -> None:
 
 
 def strongest_defect(detector: Detector, levels: Levels, area: Area | None = None) -> View:
-    def view(path: Path) -> Pixels:
+    def view(path: Path) -> Shown:
         picture = load_frame(path, levels)
         regions = detector.detect(picture, area.cells(picture) if area else None).regions
         if not regions:
             raise NoDefectError
-        return detector.crop(picture, regions[0].box)
+        return around_box(detector, picture, regions[0].box)
 
     return view
 
@@ -60,9 +67,10 @@ def view_digest(settings: InspectionSettings) -> str:
 
 
 def reader_of(file: ModelFile, settings: InspectionSettings) -> Reader:
-    pooling = file.manifest.backbone.pooling
+    if (backbone := file.manifest.backbone) is None:
+        raise only_tags()
     extractors = {
-        precision: FeatureExtractor(file.read(layout.backbone(precision)), pooling, threads=1)
+        precision: FeatureExtractor(file.read(layout.backbone(precision)), backbone, threads=1)
         for precision in file.manifest.precisions
     }
     detector = start_engine(file, "auto", threads=1).detector if file.manifest.detector else None

@@ -26,6 +26,7 @@ class MemberDigest(_Section):
 class Backbone(_Section):
     name: str
     pooling: Pooling
+    covariance: bool = False  # whether covariance features follow the pooled ones
 
 
 class DetectorSettings(_Section):

@@ -45,7 +45,8 @@ def _weights(height: int, width: int, pooling: Pooling) -> Floats:
     return np.asarray(np.exp(-0.5 * np.add.outer(down**2, across**2) / _CENTRE_WIDTH**2), np.float32)
 
 
-def _visible_weights(height: int, width: int, pooling: Pooling, visible: Visible | None) -> Floats:
+def _visible_weights(feature_map: Floats, pooling: Pooling, visible: Visible | None) -> Floats:
+    height, width = feature_map.shape[:2]
     weights = _weights(height, width, pooling)
     if visible is None or not visible.any():
         return weights
@@ -60,7 +61,7 @@ def pool(feature_maps: Sequence[Floats], pooling: Pooling, visible: Visible | No
     Each cell counts by the share of it that is `visible`.
     """
     moments = np.hstack(
-        [channel_moments(each, _visible_weights(*each.shape[:2], pooling, visible)) for each in feature_maps]
+        [channel_moments(each, _visible_weights(each, pooling, visible)) for each in feature_maps]
     )
     if pooling == "mean":
         return np.asarray(moments[0])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rimsight.vision.arrays import Floats
+from rimsight.vision.arrays import Floats, Visible
 from rimsight.vision.naming import Basis, Naming
 from rimsight.vision.nearest import nearest_per_class
 
@@ -20,7 +20,8 @@ class PrototypeRecogniser:
     gamma: float  # multiplies distances to seen classes
     temperature: float  # of the softmax over distances that gives confidence
 
-    def name(self, features: Floats) -> Naming:
+    def name(self, features: Floats, visible: Visible | None = None) -> Naming:
+        """With no gate to widen, `visible` changes nothing."""
         count = len(self.labels)
         scales = np.array([self.gamma if basis == "seen" else 1 for basis in self.bases], np.float32)
         query = features * np.float32(self.feature_scale)

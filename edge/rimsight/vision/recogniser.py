@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from rimsight.vision.arrays import Floats
+from rimsight.vision.arrays import Floats, Visible
 from rimsight.vision.contest import Contest
 from rimsight.vision.descriptions import LEAST_FIT, Descriptions, match_rows
 from rimsight.vision.gallery import Gallery, match_cues
@@ -14,6 +14,9 @@ from rimsight.vision.naming import UNKNOWN, Naming
 # nearest class where real ones gather, just past the gate.
 PAST_GATE_DISCOUNT = 0.3
 CONTESTED_DISCOUNT = 0.5  # within the gate, the nearest class is likelier still
+# A partly hidden picture lies farther from its class, so the gate widens by this much of the hidden share.
+HIDDEN_ALLOWANCE = 0.25
+MOST_ALLOWANCE = 0.1  # any wider, and few new types would be past it
 
 
 def chance(weights: Floats, cues: Floats) -> float:
@@ -40,7 +43,7 @@ class Recogniser:
     descriptions: Descriptions | None
     contest: Contest | None = None
 
-    def name(self, features: Floats) -> Naming:
+    def name(self, features: Floats, visible: Visible | None = None) -> Naming:
         distances, rows = self.gallery.distances(features, len(self.labels))
         distances *= self.gamma
         if distances.min() > 1:
@@ -49,6 +52,9 @@ class Recogniser:
         first, second = np.argsort(distances, kind="stable")[:2]
         label, row = self.labels[first], rows[first]
         by_example = chance(self.confidence_weights, match_cues(distances[first], distances[second]))
+        # After confidence, which a wider gate must not raise: waivers rest on it.
+        if visible is not None:
+            distances /= 1 + min(HIDDEN_ALLOWANCE * (1 - float(visible.mean())), MOST_ALLOWANCE)
         if distances[first] <= 1 and label == UNKNOWN:
             return self._by_description(features, Naming(UNKNOWN, "unknown", by_example))
         if distances[first] <= 1:

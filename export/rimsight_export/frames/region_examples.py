@@ -10,9 +10,17 @@ from numpy.random import Generator
 from rimsight.inspection.decoding import Picture, load_picture
 from rimsight.inspection.detector import Detector, tiled
 from rimsight.learning.examples import Examples
-from rimsight.learning.extraction import Extractors, Measured, Sample, as_examples, measure, on_all_cores
+from rimsight.learning.extraction import (
+    Extractors,
+    Measured,
+    Sample,
+    Shown,
+    around_box,
+    as_examples,
+    measure,
+    on_all_cores,
+)
 from rimsight.model.manifest import Precision
-from rimsight.vision.arrays import Pixels
 from rimsight.vision.levels import Levels
 from rimsight.vision.naming import UNKNOWN
 from rimsight.vision.regions import Box, find_regions
@@ -97,16 +105,18 @@ def _overlap(first: Box, second: Box) -> float:
     return float(np.maximum(ends - np.maximum(first[:2], second[:2]), 0).prod())
 
 
-def _views(detector: Detector, picture: Picture, box: Box, wanted: float, rng: Generator) -> Iterator[Pixels]:
+def _views(detector: Detector, picture: Picture, box: Box, wanted: float, rng: Generator) -> Iterator[Shown]:
     """`wanted` on average: the box as it is, then mirrored, shifted and resized."""
     for number in range(min(int(wanted + rng.random()), _MOST_VIEWS)):
         if number == 0:
-            yield detector.crop(picture, box)
+            yield around_box(detector, picture, box)
             continue
         size = np.array(box[2:]) * between(rng, 0.75, 1.35)
         corner = np.array(box[:2]) + (np.array(box[2:]) - size) / 2 + rng.normal(0, 0.1, 2) * size
-        crop = detector.crop(picture, tuple(np.append(corner, size).round().astype(int).tolist()))
-        yield np.ascontiguousarray(crop[:: rng.choice([1, -1]), :: rng.choice([1, -1])])
+        moved = tuple(np.append(corner, size).round().astype(int).tolist())
+        crop, visible = around_box(detector, picture, moved)
+        mirror = np.s_[:: rng.choice([1, -1]), :: rng.choice([1, -1])]
+        yield crop[mirror].copy(), None if visible is None else visible[mirror].copy()
 
 
 def _stand_ins(
@@ -122,7 +132,7 @@ def _stand_ins(
         x, y, width, height = cv2.boundingRect(
             (cv2.resize(patch.target, (size, size)) > 0.2).astype(np.uint8)
         )
-        crop = detector.crop(picture, (x, y, width, height))
+        crop = around_box(detector, picture, (x, y, width, height))
         measured.append(
             (Sample(frames[0].source.path, "a synthetic defect", UNKNOWN), measure(crop, extractors))
         )
