@@ -46,16 +46,17 @@ def _mean(rows: torch.Tensor) -> torch.Tensor:
 
 
 def load_trunk(preset: Preset, weights: Path | None) -> Trunk:
+    network = load_network(preset, weights, features_only=True, out_indices=_stages(preset))
+    return Trunk(network, preset).eval()
+
+
+def load_network(preset: Preset, weights: Path | None, **options: Any) -> Any:
     """Weights come from the file if there is one, or else from the hub. There is no third way."""
-    stages = _stages(preset)
-    options: dict[str, Any] = {"pretrained": True, "features_only": True, "out_indices": stages}
     if weights is not None:
         source = {"state_dict": _read_weights(weights, preset.backbone), "source": ""}
-        return Trunk(
-            timm.create_model(preset.backbone, pretrained_cfg_overlay=source, **options), preset
-        ).eval()
+        return timm.create_model(preset.backbone, pretrained=True, pretrained_cfg_overlay=source, **options)
     try:
-        return Trunk(timm.create_model(preset.backbone, **options), preset).eval()
+        return timm.create_model(preset.backbone, pretrained=True, **options)
     except Exception as error:  # the hub client, its HTTP library and timm each raise their own
         raise ModelError(
             f"The weights of {preset.backbone} could not be downloaded ({type(error).__name__}). On a "

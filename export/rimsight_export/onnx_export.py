@@ -12,7 +12,7 @@ import numpy as np
 import onnx
 import onnxruntime
 import torch
-from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_static
+from onnxruntime.quantization import CalibrationDataReader, QuantType, quantize_dynamic, quantize_static
 
 from rimsight.inspection.features import INPUT
 from rimsight.vision.arrays import Pixels
@@ -81,6 +81,23 @@ def quantise(graph: bytes, squares: Iterable[Pixels]) -> bytes:
             activation_type=QuantType.QUInt8,
             weight_type=QuantType.QInt8,
             op_types_to_quantize=["Conv", "Add", "Relu", "MaxPool", "AveragePool"],
+        )
+        return output.read_bytes()
+
+
+def quantise_products(graph: bytes) -> bytes:
+    """int8 for a transformer, whose activations have outliers that no fixed range holds."""
+    model = onnx.load_from_string(graph)
+    del model.graph.value_info[:]  # the quantiser's rewriting contradicts the exporter's shapes
+    with tempfile.TemporaryDirectory() as scratch, _quietly():
+        output = Path(scratch, "int8.onnx")
+        quantize_dynamic(
+            model,
+            output,
+            op_types_to_quantize=["MatMul"],
+            per_channel=True,
+            reduce_range=True,
+            extra_options={"MatMulConstBOnly": True},
         )
         return output.read_bytes()
 

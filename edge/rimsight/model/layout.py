@@ -29,4 +29,14 @@ def detector(precision: Precision, part: Literal["trunk.onnx", "head.onnx", "thr
     return f"{precision}/detector/{part}"
 
 
+TaggerPart = Literal[
+    "scene.onnx", "scene_golden", "detail.onnx", "detail_golden", "heads", "caption.onnx", "caption"
+]
+
+
+def tagger(precision: Precision, part: TaggerPart) -> str:
+    return f"{TAGGER}/{precision}/{part}"
+
+
+TAGGER = "tagger"
 TRAINED_FRAMES = "trained_frames"

@@ -1,0 +1,1 @@
+"""Fitting the taggers. None of it needs torch."""

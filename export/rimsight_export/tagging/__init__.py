@@ -1,0 +1,1 @@
+"""`rimsight train-tags`."""
