@@ -16,6 +16,7 @@ def read(tmp_path, text):
         "image,tags\nx/a.png,oil_stain rim\nb.png,\n",
         'image,tags\nx/a.png,"Oil stain, rim"\nb.png\n',
         "\ufeffLine 3;\r\n\r\nTags;File name\r\nrim, oil-stain;x\\a.png\r\n;b.png\r\n",
+        "image,tags\nx/a.png,oil stain\N{IDEOGRAPHIC COMMA}rim\nb.png,\n",
         "picture\tlabel\nx/a.png\trim\nb.png\t\nx/a.png\toil_stain\n",
     ],
 )

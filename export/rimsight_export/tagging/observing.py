@@ -21,13 +21,16 @@ _HIDDEN = 0.3
 def observe_all(observer: Observer, data: TagSet, doing: str) -> list[Appearance]:
     """The parts and cells are kept in half precision, since they are most of training's memory."""
 
+    def half(values: Floats) -> Floats:
+        return np.asarray(values, np.float16)  # type: ignore[return-value]
+
     def halved(parts: Parts) -> Parts:
-        return replace(parts, vectors=parts.vectors.astype(np.float16))
+        return replace(parts, vectors=half(parts.vectors))
 
     def observe(tagged: TaggedPicture) -> Appearance:
         picture = load_picture(tagged.path, data.levels, observer.least_decoded_side)
         seen = observer(picture.pixels, picture.visible)
-        cells = None if seen.cells is None else seen.cells.astype(np.float16)
+        cells = None if seen.cells is None else half(seen.cells)
         regions = seen.regions and halved(seen.regions)
         return replace(seen, blocks=halved(seen.blocks), regions=regions, cells=cells)
 

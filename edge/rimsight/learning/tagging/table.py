@@ -14,7 +14,7 @@ _HEADINGS = {
     "tags": ("tags", "tag", "labels", "label"),
     "caption": ("caption", "captions"),
 }
-_BETWEEN_TAGS = re.compile(r"[,;|\n]")
+_BETWEEN_TAGS = re.compile("[,;|\n\N{FULLWIDTH COMMA}\N{FULLWIDTH SEMICOLON}\N{IDEOGRAPHIC COMMA}]")
 
 
 @dataclass(frozen=True)
