@@ -227,4 +227,4 @@ class Inspector:
 
     def _recognise(self, crop: Pixels, visible: Visible | None) -> Recognition:
         features = self.engine.features(crop, visible)
-        return Recognition(features, self.engine.recogniser.name(features))
+        return Recognition(features, self.engine.recogniser.name(features, visible))
