@@ -11,9 +11,11 @@ from rimsight.inspection.runtime import Provider, open_session
 from rimsight.vision.arrays import Floats, Pixels, Visible
 from rimsight.vision.occlusion import filled, resized_visible
 from rimsight.vision.resizing import to_square_rgb
+from rimsight.vision.segmentation import grid_blocks
 from rimsight.vision.tagging.appearance import Appearance, appearance_of, visible_cells
 
 _PAPER_SIDE = 192  # with no network to set it
+_CELLS_ACROSS = 12  # as in each preset's finer map
 
 
 class TagNetwork:
@@ -58,12 +60,17 @@ class Observer:
 
 
 def _painted_over(pixels: Pixels, visible: Visible | None) -> Pixels:
-    """Mirroring suits the spotter, to which an edge is a defect. In a scene it would invent objects."""
+    """Wholly hidden cells get the mean colour, and the rest is mirrored.
+
+    A network takes a plain patch with a curved edge for an object, and so too a large mirror image.
+    """
     if visible is None:
         return pixels
-    mask = visible.astype(np.uint8)
-    plain = np.full_like(pixels, np.round(cv2.mean(pixels, mask)[: np.atleast_3d(pixels).shape[2]]))
-    return np.asarray(cv2.copyTo(pixels, mask, plain))
+    cells = grid_blocks(pixels.shape, None, _CELLS_ACROSS)
+    partly_seen = np.bincount(cells[visible], minlength=_CELLS_ACROSS**2) > 0
+    colour = cv2.mean(pixels, visible.astype(np.uint8))[: np.atleast_3d(pixels).shape[2]]
+    plain = np.full_like(pixels, np.round(colour))
+    return np.asarray(cv2.copyTo(filled(pixels, visible), partly_seen[cells].astype(np.uint8), plain))
 
 
 def _at_most(pixels: Pixels, visible: Visible | None, side: int) -> tuple[Pixels, Visible | None]:

@@ -22,7 +22,7 @@ def observe_all(observer: Observer, data: TagSet, doing: str) -> list[Appearance
     """The parts and cells are kept in half precision, since they are most of training's memory."""
 
     def half(values: Floats) -> Floats:
-        return np.asarray(values, np.float16)  # type: ignore[return-value]
+        return np.asarray(values, np.float16)
 
     def halved(parts: Parts) -> Parts:
         return replace(parts, vectors=half(parts.vectors))

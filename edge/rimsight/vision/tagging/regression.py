@@ -9,6 +9,7 @@ from rimsight.vision.embedding import project
 from rimsight.vision.tagging.space import Space
 
 _SHARPNESS = 2.0
+_FADING = 0.4  # a partly hidden picture is less like any other, which would shrink every estimate
 
 
 def likeness(cosines: Floats) -> Floats:
@@ -26,4 +27,4 @@ class Regression:
 
     def __call__(self, whole: Floats, hidden: float) -> Floats:
         cosines = project(self.space((whole - hidden * self.drift)[np.newaxis])[0], self.gallery)
-        return project(likeness(cosines), self.weights) + self.usual
+        return project(likeness(cosines), self.weights) * np.float32(1 + _FADING * hidden) + self.usual
