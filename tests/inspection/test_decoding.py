@@ -48,6 +48,32 @@ def test_alpha_and_palettes(kind, mode):
     assert (np.atleast_3d(pixels) == np.asarray(image.convert("RGB"))).all()
 
 
+SHOWN = np.indices(GREY.shape)[0] >= 20
+
+
+@pytest.mark.parametrize(
+    ("kind", "mode"), [("PNG", "RGBA"), ("PNG", "LA"), ("TIFF", "RGBA"), ("TIFF", "LA"), ("TIFF", "PA")]
+)
+def test_alpha_hides(kind, mode):
+    image = Image.fromarray(RGB).convert(mode[:-1])
+    image.putalpha(Image.fromarray(SHOWN * np.uint8(255)))
+    picture = load_picture(saved(image, kind), Levels())
+    assert np.array_equal(picture.visible, SHOWN)
+    assert not picture.pixels[~SHOWN].any()
+
+
+@pytest.mark.parametrize("mode", ["L", "I;16", "P", "RGB"])
+def test_a_pngs_transparent_colour_hides(mode):
+    image = Image.fromarray(np.where(SHOWN, 200, 7).astype(np.uint8)).convert(mode)
+    data = saved(image, "PNG", transparency=(7, 7, 7) if mode == "RGB" else 7)
+    assert np.array_equal(load_picture(data, Levels()).visible, SHOWN)
+
+
+def test_a_tiffs_spare_channel_hides_nothing():
+    image = Image.frombytes("RGBX", RGB.shape[1::-1], np.dstack([RGB, 0 * GREY]).tobytes())
+    assert np.array_equal(pixels_of(saved(image, "TIFF")), RGB)
+
+
 def test_a_cmyk_jpeg_keeps_its_colours():
     pixels = pixels_of(saved(Image.fromarray(RGB).convert("CMYK"), "JPEG", quality=95))
     assert np.abs(pixels.astype(int) - RGB).mean() < 6

@@ -47,8 +47,9 @@ def test_resizing_and_filling_ignore_what_is_hidden(size):
     assert np.array_equal(filled(pixels, visible)[visible], pixels[visible])
 
 
-def test_only_large_glare_is_hidden():
-    pixels = np.full((200, 200, 3), 100, np.uint8)
+@pytest.mark.parametrize("shape", [(200, 200, 3), (200, 200)])
+def test_only_large_glare_is_hidden(shape):
+    pixels = np.full(shape, 100, np.uint8)
     pixels[10:20, 10:20] = pixels[:, 180:183] = 255
     assert without_glare(pixels, None) is None
     pixels[80:140, 60:120] = 255
@@ -120,5 +121,6 @@ def test_a_small_saturated_defect_still_fails_with_glare_masked(frame_model_path
         frame, mask = hub("scratch")
         y, x = np.argwhere(mask)[mask.sum() // 2]
         clean = cv2.inpaint(frame, cv2.dilate(mask.astype(np.uint8), np.ones((7, 7))), 3, cv2.INPAINT_NS)
+        assert judge.inspect(clean).verdict == "pass"
         result = judge.inspect(cv2.circle(clean, (int(x), int(y)), radius, (255, 255, 255), cv2.FILLED))
         assert (result.verdict, result.visible) == ("fail", 1)

@@ -84,3 +84,29 @@ def test_a_table_that_teaches_nothing_is_refused(train, tmp_path, rows, cause):
     finished = train(table=tmp_path / "t.csv")
     assert finished.status == 2
     assert cause in finished.err
+
+
+@pytest.mark.parametrize("command", ["evaluate", "teach", "discover"])
+def test_a_model_that_only_tags_is_refused_for_naming(rimsight, tag_model, hubs, tmp_path, command):
+    data = hubs / "train"
+    arguments = {
+        "evaluate": [data],
+        "teach": ["--examples", data, "--out", tmp_path / "out.rsm"],
+        "discover": [data, "--out", tmp_path],
+    }
+    finished = rimsight(command, tag_model, *arguments[command])
+    assert finished.status == 2
+    assert "only tags" in finished.err
+
+
+def test_teaching_and_tagging_keep_each_others_work(train, rimsight, model_path, pictures, tmp_path):
+    (folder := tmp_path / "examples" / "smear").mkdir(parents=True)
+    (folder / "a.jpg").write_bytes(pictures[0].read_bytes())
+    tagged, taught, again = (tmp_path / f"{name}.rsm" for name in ("tagged", "taught", "again"))
+    train("--base", model_path, "--count", 1, out=tagged)
+    assert rimsight("teach", tagged, "--examples", folder.parent, "--out", taught).status == 0
+    train("--base", taught, "--count", 2, out=again)
+    first, second, third = (Inspector.load(path).inspect(pictures[0]) for path in (tagged, taught, again))
+    assert second.tags == first.tags != ()
+    assert (third.defects, third.model.lessons) == (second.defects, second.model.lessons)
+    assert (third.defects[0].label, len(third.tags)) == ("smear", 2)

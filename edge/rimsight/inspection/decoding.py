@@ -170,9 +170,29 @@ def _decode_lossless(data: bytes) -> Samples:
         raise PictureError(damaged) from error
     if samples is None:
         raise PictureError(damaged)
-    if reader.format == "BMP" and samples.shape[2:] == (4,) and not samples[..., 3].any():
-        samples = samples[..., :3]  # the fourth byte of a 32-bit BMP is often only padding
-    return _grey_or_rgb(samples, cv2.COLOR_BGRA2RGB, cv2.COLOR_BGR2RGB)
+    if samples.shape[2:] == (4,) and _is_padding(header, samples[..., 3]):
+        samples = samples[..., :3]
+    decoded = _grey_or_rgb(samples, cv2.COLOR_BGRA2RGB, cv2.COLOR_BGR2RGB)
+    if decoded.visible is not None or not header.has_transparency_data:
+        return decoded
+    try:
+        return decoded._replace(visible=_opaque(header, samples))
+    except Exception as error:
+        raise PictureError(damaged) from error
+
+
+def _is_padding(header: Any, fourth: NDArray[Any]) -> bool:
+    """A TIFF says whether its fourth channel is alpha. A 32-bit BMP often does not."""
+    return not (fourth.any() if header.format == "BMP" else header.has_transparency_data)
+
+
+def _opaque(header: Any, samples: NDArray[Any]) -> Visible | None:
+    """What OpenCV drops: a grey PNG's transparent level, and the alpha of a grey or palette TIFF."""
+    if header.format == "BMP":
+        return None
+    if samples.dtype == np.uint16:  # which Pillow would clip
+        return np.asarray(samples != header.info["transparency"])
+    return np.asarray(header.convert("RGBA").getchannel("A")) > 127
 
 
 def _grey_or_rgb(samples: NDArray[Any], from_four: int, from_three: int | None) -> Samples:

@@ -1,10 +1,11 @@
 """Choosing which of a model's graphs runs, and where."""
 
-import logging
 from dataclasses import dataclass
+from functools import partial
 
-from rimsight.errors import ModelError, ProviderError
+from rimsight.errors import ModelError
 from rimsight.inspection.detector import Detector, FrameNetwork, Thresholds
+from rimsight.inspection.fallback import first_that_starts
 from rimsight.inspection.features import FeatureExtractor
 from rimsight.inspection.golden import Golden, Graph
 from rimsight.inspection.runtime import Provider, ProviderChoice, providers_to_try
@@ -14,8 +15,6 @@ from rimsight.model.manifest import Precision
 from rimsight.model.records import read_record
 from rimsight.vision.prototypes import PrototypeRecogniser
 from rimsight.vision.recogniser import Recogniser
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -35,18 +34,13 @@ def start_engine(file: ModelFile, choice: ProviderChoice, threads: int | None) -
     """The first that starts and reproduces its golden outputs, which also warms it. GPUs are slow at int8."""
     if file.manifest.backbone is None:
         raise only_tags()
-    *preferred, last = [
+    choices = [
         (provider, precision)
         for provider in providers_to_try(choice)
         for precision in file.manifest.precisions
         if provider == "cpu" or precision == "float"
     ]
-    for provider, precision in preferred:
-        try:
-            return _start(file, provider, precision, threads)
-        except (ModelError, ProviderError) as error:
-            log.warning("Not using %s on %s. %s", precision, provider, error)
-    return _start(file, *last, threads)
+    return first_that_starts(partial(_start, file, threads=threads), choices, "using")
 
 
 def _start(file: ModelFile, provider: Provider, precision: Precision, threads: int | None) -> Engine:

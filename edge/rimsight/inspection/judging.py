@@ -1,4 +1,4 @@
-"""Applying a camera's settings to a frame model."""
+"""Applying a camera's settings to a model."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -29,7 +29,8 @@ def refuse_for_crops(settings: InspectionSettings) -> None:
 
 
 def camera_mask(settings: InspectionSettings) -> Visible | None:
-    return _white(settings.mask) if settings.mask else None
+    """Black is hidden even on a clear layer, or a gripper painted over would read as visible."""
+    return _white(settings.mask, any_paint=False) if settings.mask else None
 
 
 def camera_levels(settings: InspectionSettings, trained: Levels) -> Levels:
@@ -76,14 +77,14 @@ class Area:
         )
 
 
-def _white(path: Path) -> NDArray[np.bool_]:
+def _white(path: Path, any_paint: bool = True) -> NDArray[np.bool_]:
     """Brighter than half its own brightest, so that 0/1 and 0/255 masks read alike."""
     try:
-        levels = mask_strength(read_picture_file(path), ("PNG", "BMP", "TIFF", "JPEG"))
+        levels = mask_strength(read_picture_file(path), ("PNG", "BMP", "TIFF", "JPEG"), any_paint)
     except (PictureError, ValueError) as error:
         raise ConfigError(f"The mask {path} cannot be used: {error}.") from error
     if not levels.any():
-        raise ConfigError(f"The mask {path} is all black. White marks the area that a mask names.")
+        raise ConfigError(f"The mask {path} is all black or clear. White marks the area that a mask names.")
     return np.asarray(levels > levels.max() / 2)
 
 

@@ -10,8 +10,11 @@ from PIL import Image
 from rimsight import limits
 
 
-def mask_strength(data: bytes, formats: tuple[str, ...] = ("PNG",)) -> NDArray[Any]:
-    """[height, width], 0 where nothing is marked. Raises ValueError with the cause."""
+def mask_strength(data: bytes, formats: tuple[str, ...] = ("PNG",), any_paint: bool = True) -> NDArray[Any]:
+    """[height, width], 0 where nothing is marked. Raises ValueError with the cause.
+
+    With `any_paint`, even black marks a clear layer.
+    """
     too_large = f"the mask is larger than {limits.PICTURE_PIXELS // 10**6} megapixels"
     try:
         image = Image.open(io.BytesIO(data), formats=formats)
@@ -26,5 +29,8 @@ def mask_strength(data: bytes, formats: tuple[str, ...] = ("PNG",)) -> NDArray[A
     if image.mode.startswith("I") or (image.mode == "L" and not image.has_transparency_data):
         return np.asarray(image)
     rgba = np.asarray(image.convert("RGBA"))
-    # Paint on a clear layer may be of any colour, and so may the clear pixels.
-    return rgba[..., 3] if not rgba[..., 3].all() else np.asarray(rgba[..., :3].max(axis=2))
+    brightness, alpha = np.asarray(rgba[..., :3].max(axis=2)), rgba[..., 3]
+    if not any_paint:
+        return np.asarray(np.minimum(brightness, alpha))
+    # Clear pixels may be of any colour.
+    return brightness if alpha.all() else alpha

@@ -1,13 +1,14 @@
 """A model's tagger: pixels in, tags and a sentence out."""
 
-import logging
 from dataclasses import dataclass
+from functools import partial
 from typing import get_args
 
 import numpy as np
 
-from rimsight.errors import ModelError, ProviderError
+from rimsight.errors import ModelError
 from rimsight.inspection.captioner import CaptionCode, Captioner
+from rimsight.inspection.fallback import first_that_starts
 from rimsight.inspection.golden import Golden
 from rimsight.inspection.result import Tag
 from rimsight.inspection.runtime import Provider, ProviderChoice, providers_to_try
@@ -18,8 +19,6 @@ from rimsight.model.manifest import Precision
 from rimsight.model.records import read_record
 from rimsight.vision.arrays import Pixels, Visible
 from rimsight.vision.tagging.heads import TagHeads
-
-log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -62,17 +61,12 @@ def load_tagger(file: ModelFile, provider: ProviderChoice, threads: int | None) 
     ]
     if not held:
         raise ModelError("The model has no tagger. Add one with train-tags.")
-    *preferred, last = [
+    choices = [
         (where, precision)
         for where in providers_to_try(provider)
         for precision in (held if where == "cpu" else held[-1:])
     ]
-    for where, precision in preferred:
-        try:
-            return _start(file, where, precision, threads)
-        except (ModelError, ProviderError) as error:
-            log.warning("Not tagging in %s on %s. %s", precision, where, error)
-    return _start(file, *last, threads)
+    return first_that_starts(partial(_start, file, threads=threads), choices, "tagging in")
 
 
 def _start(file: ModelFile, provider: Provider, precision: Precision, threads: int | None) -> Tagger:

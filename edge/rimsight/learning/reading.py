@@ -31,6 +31,8 @@ Reader = Callable[[list[Sample]], dict[Precision, Examples]]
 
 
 def require_default_method(file: ModelFile) -> None:
+    if file.manifest.backbone is None:
+        raise only_tags()
     if file.manifest.method != "default":
         raise ModelError("A model from --method paper cannot be taught. Train one with the default method.")
 

@@ -42,7 +42,8 @@ def filled(pixels: Pixels, visible: Visible) -> Pixels:
 
 def without_glare(pixels: Pixels, visible: Visible | None) -> Visible | None:
     """Also hides each large saturated area, unless that would hide most of what there is to see."""
-    white = cv2.inRange(pixels, (_SATURATED,) * 3, (255,) * 3) > 0
+    channels = np.atleast_3d(pixels).shape[2]
+    white = cv2.inRange(pixels, (_SATURATED,) * channels, (255,) * channels) > 0
     seen = np.ones_like(white) if visible is None else visible
     core = np.ones((_GLARE_CORE, _GLARE_CORE), np.uint8)
     _, numbered, stats, _ = cv2.connectedComponentsWithStats(

@@ -54,8 +54,8 @@ def collect_answers(model: Path, data: Path, provider: ProviderChoice) -> Answer
     samples = samples_of_classes(data, read_class_folders(data))
     with open_model(model) as file:
         inspector = Inspector(file, provider, threads=1)
+        bases = class_bases(inspector.engine.recogniser)
         learnt = read_record(file, f"{layout.knowledge(inspector.precision)}/examples", Examples)
-    bases = class_bases(inspector.engine.recogniser)
 
     def answer(sample: Sample) -> Answer | Failure:
         inspection = inspector.examine(sample.path)
