@@ -35,3 +35,11 @@ class JournalError(RimsightError):
 
 class BrokerError(RimsightError):
     """The MQTT broker cannot be reached, or refuses."""
+
+
+class UpdateError(RimsightError):
+    """A signed model or an order is refused."""
+
+
+class DownloadError(RimsightError):
+    """A model cannot be fetched now, but may be later."""

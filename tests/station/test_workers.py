@@ -14,4 +14,4 @@ def test_an_exception_in_the_inspector_is_an_error_result(model_path, monkeypatc
 
     monkeypatch.setattr(Inspector, "inspect", run_out_of_memory)
     result = inspect_frame(Inspector.load(model_path), Frame("a.jpg", b"picture"))
-    assert (result.verdict, result.error) == ("error", "the inspection failed: MemoryError()")
+    assert (result.verdict, result.error) == ("error", "inspection failed: MemoryError()")

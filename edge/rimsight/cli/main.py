@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from rimsight.cli import discover, inspect, run, teach, watch
+from rimsight.cli import discover, inspect, local_updates, rollback, run, signing, teach, watch
 from rimsight.errors import RimsightError
 
 
@@ -39,6 +39,13 @@ def build_app() -> typer.Typer:
     app.command()(discover.discover)
     app.command()(run.run)
     app.command()(watch.watch)
+    app.command()(signing.keygen)
+    app.command()(signing.sign)
+    app.command()(local_updates.install)
+    app.command()(local_updates.model)
+    app.command()(local_updates.hold)
+    app.command()(local_updates.approve)
+    app.command()(rollback.rollback)
     return app
 
 

@@ -23,3 +23,8 @@ IgnoreOption = Annotated[Path | None, typer.Option(metavar="PNG", help="Skip whe
 BitDepthOption = Annotated[
     int | None, typer.Option(metavar="BITS", help="How many bits of its 16-bit frames the camera uses.")
 ]
+ConfigOption = Annotated[Path, typer.Option(metavar="FILE", help="The station's settings, in TOML.")]
+KeyOption = Annotated[Path, typer.Option(metavar="FILE", help="A private key from `rimsight keygen`.")]
+PassphraseOption = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="A file that holds the private key's passphrase.")
+]

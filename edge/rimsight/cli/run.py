@@ -1,14 +1,15 @@
 """`rimsight run`."""
 
 import logging
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from rimsight.cli.options import ConfigOption
+
 
 def run(
-    config: Annotated[Path, typer.Option(metavar="FILE", help="The station's settings, in TOML.")],
+    config: ConfigOption,
     as_json: Annotated[bool, typer.Option("--json", help="Also print each Result.")] = False,
 ) -> None:
     """Run a station: inspect each picture that arrives, journal the result and publish it."""

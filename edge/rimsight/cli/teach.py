@@ -5,20 +5,24 @@ from typing import Annotated
 
 import typer
 
+from rimsight.cli.local_updates import command_station, describe
 from rimsight.cli.options import (
     AttributesOption,
     BitDepthOption,
     IgnoreOption,
-    ModelArgument,
-    OutOption,
     RoiOption,
     UnlabelledOption,
 )
+from rimsight.errors import ConfigError
+from rimsight.progress import say
 
 
 def teach(
-    model: ModelArgument,
-    out: OutOption,
+    model: Annotated[Path | None, typer.Argument(metavar="[MODEL]", help="A model file.")] = None,
+    out: Annotated[Path | None, typer.Option(metavar="MODEL", help="The model file to write.")] = None,
+    config: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Teach this station, in place of MODEL and --out.")
+    ] = None,
     attributes: AttributesOption = None,
     examples: Annotated[
         Path | None, typer.Option(metavar="DATA", help="Class folders, with one or more pictures each.")
@@ -31,10 +35,23 @@ def teach(
     ignore: IgnoreOption = None,
     bit_depth: BitDepthOption = None,
 ) -> None:
-    """Teach a copy of a model new rows or pictures."""
+    """Teach new rows or pictures to a copy of a model, or to a station."""
     from rimsight.inspection.settings import InspectionSettings
-    from rimsight.learning.teaching import Lesson, teach_model
+    from rimsight.learning.teaching import Lesson, read_material, teach_model
     from rimsight.settings_file import from_options
 
-    settings = from_options(InspectionSettings, roi=roi, ignore=ignore, bit_depth=bit_depth)
-    teach_model(model, out, Lesson(attributes, examples, answers, unlabelled), settings)
+    lesson = Lesson(attributes, examples, answers, unlabelled)
+    if model and out and not config:
+        settings = from_options(InspectionSettings, roi=roi, ignore=ignore, bit_depth=bit_depth)
+        teach_model(model, out, lesson, settings)
+    elif config and not (model or out or roi or ignore or bit_depth):
+        from rimsight.station.config import load_config
+        from rimsight.updates.lessons import keep_lesson
+
+        station = load_config(config)
+        kept = keep_lesson(station.lessons_dir, read_material(lesson, station.inspection))
+        say(describe(command_station(config, action="teach", lesson=kept))[0])
+    else:
+        raise ConfigError(
+            "Give MODEL and --out. Or give only --config, which has a station's model and masks."
+        )

@@ -33,6 +33,13 @@ from rimsight.vision.occlusion import without_glare
 
 log = logging.getLogger(__name__)
 
+FAULT = "inspection failed"
+
+
+def is_fault(result: Result) -> bool:
+    """Whether the software or the model failed, as opposed to the picture."""
+    return (result.error or "").startswith(FAULT)
+
 
 @dataclass(frozen=True)
 class Recognition:
@@ -144,7 +151,7 @@ class Inspector:
             findings = Findings("error", error=str(refusal))
         except Exception as fault:
             log.exception("Inspection failed")
-            findings = Findings("error", error=f"inspection failed: {type(fault).__name__}: {fault}")
+            findings = Findings("error", error=f"{FAULT}: {type(fault).__name__}: {fault}")
         result = Result(
             source=source and printable(source),
             verdict=findings.verdict,

@@ -12,7 +12,6 @@ from pydantic import BaseModel, Field, ValidationError
 
 from rimsight.errors import DataError, TableError
 from rimsight.inspection.result import printable
-from rimsight.learning.examples import Examples
 from rimsight.learning.extraction import Sample
 from rimsight.learning.marks import mark_value
 from rimsight.learning.spreadsheet import Row, is_workbook, read_sheets, read_text_splits
@@ -44,11 +43,6 @@ class Groups(BaseModel):
 class AnsweredGroup:
     samples: list[Sample]  # the confirmed picture comes first
     digest: str
-
-    def require_unchanged(self, read: Examples) -> None:
-        """Cameras reuse file names, so the answer may be about a picture that is gone."""
-        if self.digest not in read.digests:
-            raise DataError(f"{self.samples[0].path} has changed since it was grouped. Run discover again.")
 
 
 @dataclass(frozen=True)

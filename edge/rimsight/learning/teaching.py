@@ -1,20 +1,22 @@
 """`rimsight teach`: new rows, pictures and answers go in, and a new model comes out."""
 
 import hashlib
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
-from rimsight.errors import DataError, ModelError
+from rimsight.errors import DataError, ModelError, RimsightError
 from rimsight.inspection.settings import InspectionSettings
 from rimsight.learning.adaptation import thinned
 from rimsight.learning.answers import read_answers
-from rimsight.learning.attribute_table import read_attribute_table
+from rimsight.learning.attribute_table import AttributeTable, read_attribute_table
 from rimsight.learning.class_folders import read_class_folders
 from rimsight.learning.examples import GROUP_TRUST, Examples
-from rimsight.learning.extraction import samples_of_classes, unlabelled_samples
+from rimsight.learning.extraction import Sample, samples_of_classes, unlabelled_samples
 from rimsight.learning.knowledge import Knowledge, check_class_count, check_labels
 from rimsight.learning.reading import Reader, reader_of, require_default_method, view_digest
 from rimsight.learning.table_update import with_rows
@@ -34,75 +36,105 @@ class Lesson:
     unlabelled: Path | None = None
 
 
-def teach_model(model: Path, out: Path, lesson: Lesson, settings: InspectionSettings) -> None:
+@dataclass(frozen=True)
+class Material:
+    """A lesson, read from its files."""
+
+    table: AttributeTable | None
+    confirmed: list[Sample]
+    followers: list[Sample]  # the rest of each answered group
+    unlabelled: list[Sample]
+    checks_groups: bool = True
+
+
+def read_material(lesson: Lesson, settings: InspectionSettings) -> Material:
     if lesson == Lesson():
         raise DataError(
             "There is nothing to teach. Give --attributes, --examples, --answers or --unlabelled."
         )
+    table = read_attribute_table(lesson.attributes) if lesson.attributes else None
+    confirmed = (
+        samples_of_classes(lesson.examples, read_class_folders(lesson.examples)) if lesson.examples else []
+    )
+    groups = read_answers(lesson.answers, view_digest(settings)) if lesson.answers else []
+    confirmed += [group.samples[0] for group in groups]
+    labels = {sample.label for sample in confirmed}
+    check_labels({*labels, *(table.classes if table else ())})
+    if GOOD in labels:
+        raise DataError(f"Teaching changes only names, so it cannot learn {GOOD!r}. Train again for that.")
+    followers = [sample for group in groups for sample in group.samples[1:]]
+    return Material(
+        table, confirmed, followers, unlabelled_samples(lesson.unlabelled) if lesson.unlabelled else []
+    )
+
+
+def teach_model(model: Path, out: Path, lesson: Lesson, settings: InspectionSettings) -> None:
     with open_model(model) as file:
         if out.exists() and out.samefile(model):
             raise ModelError(
                 f"--out is {model} itself, and teaching never changes its input. Give a new name."
             )
         check_writable(out)
-        require_default_method(file)
-        before = {p: read_record(file, layout.knowledge(p), Knowledge) for p in file.manifest.precisions}
-        after = _learn(file, before, lesson, settings)
-        taught: dict[str, bytes] = {}
-        for precision, knowledge in after.items():
-            check_class_count(knowledge.labels)
-            taught |= to_members(layout.knowledge(precision), knowledge)
-            taught |= to_members(layout.recogniser(precision), knowledge.fit().recogniser)
-        kept = {name: file.read(name) for name in file.manifest.members if name not in taught}
-    lessons = hashlib.sha256(b"".join(taught[name] for name in sorted(taught))).hexdigest()
-    write_model(out, file.manifest.model_copy(update={"lessons": lessons}), kept | taught)
-    _report(before[file.manifest.precisions[0]], after[file.manifest.precisions[0]])
+        _report(*write_taught(file, [read_material(lesson, settings)], settings, out))
     say(f"Wrote {out}.")
 
 
+def write_taught(
+    file: ModelFile,
+    lessons: Sequence[Material],
+    settings: InspectionSettings,
+    out: Path,
+    on_refusal: Callable[[int, RimsightError], None] | None = None,
+) -> tuple[Knowledge, Knowledge]:
+    """What the model knew before and after. With `on_refusal`, a lesson that does not fit is left out."""
+    require_default_method(file)
+    before = after = {p: read_record(file, layout.knowledge(p), Knowledge) for p in file.manifest.precisions}
+    reader = cache(lambda: reader_of(file, settings))
+    for number, lesson in enumerate(lessons):
+        try:
+            after = _learn(file, after, lesson, lambda samples: reader()(samples))
+        except RimsightError as error:
+            if on_refusal is None:
+                raise
+            on_refusal(number, error)
+    taught: dict[str, bytes] = {}
+    for precision, knowledge in after.items():
+        check_class_count(knowledge.labels)
+        taught |= to_members(layout.knowledge(precision), knowledge)
+        taught |= to_members(layout.recogniser(precision), knowledge.fit().recogniser)
+    kept = {name: file.read(name) for name in file.manifest.members if name not in taught}
+    digest = hashlib.sha256(b"".join(taught[name] for name in sorted(taught))).hexdigest()
+    write_model(out, file.manifest.model_copy(update={"lessons": digest}), kept | taught)
+    return before[file.manifest.precisions[0]], after[file.manifest.precisions[0]]
+
+
 def _learn(
-    file: ModelFile, before: dict[Precision, Knowledge], lesson: Lesson, settings: InspectionSettings
+    file: ModelFile, before: dict[Precision, Knowledge], lesson: Material, read: Reader
 ) -> dict[Precision, Knowledge]:
     known = dict(before)
-    if lesson.attributes:
-        table = read_attribute_table(lesson.attributes)
-        check_labels(set(table.classes))
-        for precision, knowledge in known.items():
+    if lesson.table:
+        for precision, knowledge in before.items():
             if knowledge.table is None:
                 raise ModelError(
                     "This model was trained with no attribute table. Train it with --attributes."
                 )
             graph = file.read(layout.attribute_map(precision))
-            known[precision] = replace(knowledge, table=with_rows(knowledge.table, graph, table))
-    stream: dict[Precision, Examples] = {}
-    if lesson.examples or lesson.answers or lesson.unlabelled:
-        read = reader_of(file, settings)
-        for precision, examples in _labelled(read, lesson, settings).items():
-            known[precision] = known[precision].with_examples(examples)
-        if lesson.unlabelled:
-            stream = read(unlabelled_samples(lesson.unlabelled))
+            known[precision] = replace(knowledge, table=with_rows(knowledge.table, graph, lesson.table))
+    for precision, examples in (_labelled(read, lesson) if lesson.confirmed else {}).items():
+        known[precision] = known[precision].with_examples(examples)
+    stream = read(lesson.unlabelled) if lesson.unlabelled else {}
     return {precision: knowledge.adapted_to(stream.get(precision)) for precision, knowledge in known.items()}
 
 
-def _labelled(read: Reader, lesson: Lesson, settings: InspectionSettings) -> dict[Precision, Examples]:
-    confirmed = (
-        samples_of_classes(lesson.examples, read_class_folders(lesson.examples)) if lesson.examples else []
-    )
-    groups = read_answers(lesson.answers, view_digest(settings)) if lesson.answers else []
-    confirmed += [group.samples[0] for group in groups]
-    followers = [sample for group in groups for sample in group.samples[1:]]
-    labels = {sample.label for sample in confirmed}
-    check_labels(labels)
-    if GOOD in labels:
-        raise DataError(f"Teaching changes only names, so it cannot learn {GOOD!r}. Train again for that.")
-    if not confirmed:
-        return {}
-    found = read(confirmed)
-    for precision, examples in (read(followers) if followers else {}).items():
+def _labelled(read: Reader, lesson: Material) -> dict[Precision, Examples]:
+    found = read(lesson.confirmed)
+    for precision, examples in (read(lesson.followers) if lesson.followers else {}).items():
         examples = examples[~np.isin(examples.digests, found[precision].digests)]
         found[precision] += thinned(replace(examples, trust=examples.trust * GROUP_TRUST))
-    for group in groups:
-        group.require_unchanged(next(iter(found.values())))
+    for sample in lesson.confirmed if lesson.checks_groups else ():
+        # Cameras reuse file names, so an answer may be about a picture that is gone.
+        if sample.group and sample.group not in next(iter(found.values())).digests:
+            raise DataError(f"{sample.name} has changed since it was grouped. Run discover again.")
     return found
 
 

@@ -23,10 +23,12 @@ _DAMAGE = (zipfile.BadZipFile, ValueError, KeyError, TypeError, EOFError, OSErro
 class ModelFile:
     """An open model file whose members have all been checked against its manifest."""
 
-    def __init__(self, handle: IO[bytes]) -> None:
+    def __init__(self, handle: IO[bytes], expected_sha256: str | None = None) -> None:
         if os.fstat(handle.fileno()).st_size > limits.MODEL_BYTES:
             raise ValueError(f"it is over the limit of {limits.MODEL_BYTES // limits.MIB} MiB")
         self.sha256 = _sha256(handle)
+        if expected_sha256 not in (None, self.sha256):
+            raise ValueError("it does not match its hash")
         self._archive = zipfile.ZipFile(handle)
         entries = self._archive.infolist()
         if len(entries) > limits.MODEL_MEMBERS or any(e.compress_type != zipfile.ZIP_STORED for e in entries):
@@ -57,7 +59,7 @@ class ModelFile:
 
 
 @contextmanager
-def open_model(path: str | os.PathLike[str]) -> Iterator[ModelFile]:
+def open_model(path: str | os.PathLike[str], sha256: str | None = None) -> Iterator[ModelFile]:
     """Members are read on demand, so that a device holds only the precision that it runs."""
     try:
         handle = Path(path).open("rb")  # noqa: SIM115
@@ -65,7 +67,7 @@ def open_model(path: str | os.PathLike[str]) -> Iterator[ModelFile]:
         raise ModelError(f"The model {path} cannot be read: {error.strerror}.") from error
     with handle:
         try:
-            model = ModelFile(handle)
+            model = ModelFile(handle, sha256)
         except _DAMAGE as error:
             cause = "its manifest is not valid" if isinstance(error, ValidationError) else error
             raise ModelError(

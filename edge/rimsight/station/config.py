@@ -6,11 +6,10 @@ from urllib.parse import urlsplit
 
 from pydantic import Field, field_validator, model_validator
 
-from rimsight import limits
-from rimsight.inspection.settings import InspectionSettings
-from rimsight.settings_file import ExistingFile, SettingsPath, SettingsTable, read_settings
+from rimsight.settings_file import ExistingFile, SettingsTable, read_settings
 from rimsight.sources.settings import FolderConfig
 from rimsight.station.topics import topic_safe
+from rimsight.updates.settings import ModelSetup
 
 _DEFAULT_PORTS = {"mqtt": 1883, "mqtts": 8883}
 
@@ -79,15 +78,9 @@ class JournalConfig(SettingsTable):
     budget_mb: float = Field(default=1024, ge=1, le=1e9, strict=True)
 
 
-class StationConfig(SettingsTable):
-    station: str = Field(min_length=1, max_length=limits.STATION_NAME_CHARACTERS)
-    model: ExistingFile
-    state_dir: SettingsPath
-    provider: Literal["auto", "cpu", "cuda", "tensorrt"] = "auto"
+class StationConfig(ModelSetup):
     workers: int | None = Field(default=None, ge=1, le=64, strict=True)
-    threads: int = Field(default=1, ge=1, le=256, strict=True)
     source: FolderConfig
-    inspection: InspectionSettings = InspectionSettings()
     journal: JournalConfig = JournalConfig()
     mqtt: MqttConfig | None = None
 

@@ -1,11 +1,13 @@
 """The station's loop: source -> spool -> inspection -> journal -> MQTT."""
 
 import logging
+import os
 import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from typing import Protocol
 
 from rimsight.alarms import Alarms
 from rimsight.errors import JournalError
@@ -14,11 +16,13 @@ from rimsight.inspection.result import Result
 from rimsight.sources.folder import FolderSource
 from rimsight.station.config import StationConfig
 from rimsight.station.connection import load_credentials
+from rimsight.station.control import ControlServer
 from rimsight.station.health import Health, Status, Tally, is_ready
 from rimsight.station.journal import Journal
 from rimsight.station.journal_file import DamagedJournalError, open_database
 from rimsight.station.publisher import Publisher
 from rimsight.station.workers import Workers
+from rimsight.updates.updater import Updater
 from rimsight.wakeup import Wakeup
 
 _log = logging.getLogger("rimsight")
@@ -33,24 +37,39 @@ def run_station(config: StationConfig, on_result: Callable[[Result], None]) -> b
         load_credentials(config.mqtt)
     with open_database(config.state_dir, alarms) as database:
         journal = Journal(database, config, alarms, on_spooled=wakeup.set)
-        inspector = Inspector.load(config.model, config.provider, config.threads, config.inspection)
-        return _Station(config, inspector, journal, alarms, wakeup).run(on_result)
+        updater = Updater(config, alarms)
+        try:
+            return _Station(config, updater, journal, alarms, wakeup).run(on_result)
+        finally:
+            updater.keeper.note_clean_stop()
+
+
+class _Part(Protocol):
+    def run(self) -> None: ...
+    def stop(self) -> None: ...
 
 
 class _Station:
     def __init__(
-        self, config: StationConfig, inspector: Inspector, journal: Journal, alarms: Alarms, wakeup: Wakeup
+        self, config: StationConfig, updater: Updater, journal: Journal, alarms: Alarms, wakeup: Wakeup
     ) -> None:
         self._config = config
-        self._inspector = inspector
+        self._updater = updater
         self._journal = journal
         self._alarms = alarms
         self._wakeup = wakeup
         self._tally = Tally()
         self._source = FolderSource(config.source, journal, alarms)
-        self._workers = Workers(inspector, journal, config.workers)
-        self._publisher = config.mqtt and Publisher(config.mqtt, journal, alarms, self._status, self._health)
+        self._workers = Workers(lambda: updater.keeper.inspector, journal, config.workers)
+        self._publisher = config.mqtt and Publisher(
+            config.mqtt, journal, alarms, self._status, self._health, updater
+        )
         self._stopping = self._failed = False
+        self._idle_ticks = 0
+
+    @property
+    def _inspector(self) -> Inspector:
+        return self._updater.keeper.inspector
 
     def run(self, on_result: Callable[[Result], None]) -> bool:
         with ExitStack() as running:
@@ -59,6 +78,11 @@ class _Station:
                 running.callback(signal.signal, number, previous)
             if self._publisher:
                 running.enter_context(self._thread("publisher", self._publisher))
+            running.enter_context(self._thread("updater", self._updater))
+            running.enter_context(self._thread("installer", self._updater.installer))
+            running.enter_context(
+                self._thread("control", ControlServer(self._config.state_dir, self._updater))
+            )
             running.enter_context(self._thread("source", self._source))
             running.callback(self._workers.stop)
             model = self._inspector.model
@@ -78,6 +102,7 @@ class _Station:
             try:
                 if time.monotonic() >= maintenance_due:
                     maintenance_due = time.monotonic() + _TICK_SECONDS
+                    self._watch_for_hang()
                     self._journal.maintain()
                 self._workers.take_from_spool()
                 if not self._workers.are_busy:
@@ -89,11 +114,23 @@ class _Station:
                         self._publisher.wake()
                     self._source.finished(frame for frame, _ in inspected)
                     self._tally.count(results)
+                    self._updater.observe((frame.picture, result) for frame, result in inspected)
+                    self._idle_ticks = 0
                     for result in results:
                         on_result(result)
             except JournalError:
                 # The journal has raised its alarm. No verdict leaves the station before it is committed.
                 time.sleep(_TICK_SECONDS / 2)
+
+    def _watch_for_hang(self) -> None:
+        """Ticks are counted, not timed, so that a suspended PC does not look like a hung model."""
+        self._idle_ticks = self._idle_ticks + 1 if self._workers.are_stuck else 0
+        seconds = self._config.updates.hang_seconds
+        if self._idle_ticks * _TICK_SECONDS > seconds and not self._updater.keeper.state.current.proven:
+            self._updater.give_up(f"On probation, it gave no result for {seconds:g} s.")
+            _log.error("Stopping, because an inspection hangs. Its frame is inspected at the next start.")
+            # Nothing else ends a thread that is stuck in native code.
+            os._exit(1)
 
     def _stop(self) -> None:
         self._stopping = True
@@ -115,7 +152,7 @@ class _Station:
         self._stop()
 
     @contextmanager
-    def _thread(self, name: str, part: FolderSource | Publisher) -> Iterator[None]:
+    def _thread(self, name: str, part: _Part) -> Iterator[None]:
         # A daemon thread, because a dead network share or name server can hold it for ever.
         thread = threading.Thread(target=self._supervise, args=(name, part.run), name=name, daemon=True)
         thread.start()
@@ -126,15 +163,15 @@ class _Station:
             thread.join(_STOP_SECONDS)
 
     def _status(self) -> Status:
-        alarms = self._alarms.active()
+        alarms, inspector = self._alarms.active(), self._inspector
         return Status(
             state="online",
             ready=is_ready(alarms),
             station=self._config.station,
             epoch=self._journal.epoch,
-            model=self._inspector.model,
-            provider=self._inspector.provider,
-            precision=self._inspector.precision,
+            model=inspector.model,
+            provider=inspector.provider,
+            precision=inspector.precision,
             alarms=alarms,
         )
 

@@ -38,9 +38,8 @@ def is_damage(error: sqlite3.Error) -> bool:
 
 
 @contextmanager
-def open_database(state_dir: Path, alarms: Alarms) -> Iterator[sqlite3.Connection]:
+def exclusive_use(state_dir: Path) -> Iterator[None]:
     state_dir.mkdir(parents=True, exist_ok=True)
-    path = state_dir / FILE_NAME
     with (state_dir / "lock").open("a") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -48,6 +47,13 @@ def open_database(state_dir: Path, alarms: Alarms) -> Iterator[sqlite3.Connectio
             raise JournalError(
                 f"Another station is running on {state_dir}. Stop it, or give this one its own state_dir."
             ) from None
+        yield
+
+
+@contextmanager
+def open_database(state_dir: Path, alarms: Alarms) -> Iterator[sqlite3.Connection]:
+    path = state_dir / FILE_NAME
+    with exclusive_use(state_dir):
         try:
             if path.exists() and _is_damaged(path):
                 _set_aside(path)

@@ -63,10 +63,9 @@ class Outbox:
     def is_empty(self) -> bool:
         return not self._in_flight and not self._unsent and self._queued_seq >= self._journal.last_seq
 
-    def send_status(self, payload: str) -> None:
-        if self._unsent and self._unsent[0].leaf == topics.STATUS:
-            self._unsent.popleft()
-        self._unsent.appendleft(_Message(topics.STATUS, payload))
+    def send_retained(self, leaf: str, payload: str) -> None:
+        """Ahead of the results, and in place of an older one that has not left."""
+        self._unsent = deque([_Message(leaf, payload), *(each for each in self._unsent if each.leaf != leaf)])
 
     def request_replay(self, payload: bytes) -> None:
         try:
@@ -87,7 +86,7 @@ class Outbox:
         while len(self._in_flight) < self._connection.window and (self._unsent or self._queue_more()):
             if self._unsent:
                 message = self._unsent.popleft()
-                retain = message.leaf == topics.STATUS
+                retain = message.leaf in (topics.STATUS, topics.MODEL_STATE)
                 mid = self._connection.publish(self._root + message.leaf, message.payload, retain=retain)
                 self._in_flight[mid] = message
 

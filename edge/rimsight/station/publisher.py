@@ -15,11 +15,13 @@ from rimsight.station.connection import Connection, connect
 from rimsight.station.health import Health, Status
 from rimsight.station.journal import Journal
 from rimsight.station.outbox import Outbox, Replay
+from rimsight.updates.updater import Updater
 from rimsight.wakeup import Wakeup
 
 _log = logging.getLogger("rimsight")
 _HEALTH_SECONDS = 5.0
 _TICK_SECONDS = 0.5
+_REPORT_SECONDS = 0.25
 _FIRST_RETRY_SECONDS = 0.25
 _LONGEST_RETRY_SECONDS = 5.0
 _FAREWELL_SECONDS = 2.0
@@ -35,12 +37,14 @@ class Publisher:
         alarms: Alarms,
         status: Callable[[], Status],
         health: Callable[[], Health],
+        updater: Updater | None = None,
     ) -> None:
         self._config = config
         self._journal = journal
         self._alarms = alarms
         self._status = status
         self._health = health
+        self._updater = updater
         self._root = topics.topic(config.prefix, status().station, "")
         self._replays: deque[Replay] = deque()
         self._wakeup = Wakeup()
@@ -72,23 +76,38 @@ class Publisher:
                 )
                 self._stopping.wait(retry_seconds)
 
+    def _retained(self) -> dict[str, str]:
+        payloads = {topics.STATUS: self._status().model_dump_json()}
+        # An ACL from before updates were set up need not allow their topics.
+        if self._updater and self._updater.keeper.roots.trusted:
+            payloads[topics.MODEL_STATE] = self._updater.report().model_dump_json()
+        return payloads
+
     def _serve(self, connection: Connection) -> None:
         outbox = Outbox(connection, self._root, self._journal, self._replays, self._alarms)
         self._alarms.clear("topic_refused")
-        if not connection.subscribe(self._root + topics.REPLAY):
-            self._alarms.set(
-                "topic_refused", f"The broker refuses {self._root}{topics.REPLAY}. Check its ACL."
-            )
+        updater = self._updater
+        listeners: dict[str, Callable[[bytes], None]] = {topics.REPLAY: outbox.request_replay}
+        if updater and updater.keeper.roots.trusted:
+            # Keys come first, since the order may be signed by a new one.
+            listeners |= {topics.KEYS: updater.hear_keys, topics.DESIRED: updater.hear_order}
+        for leaf in listeners:
+            if not connection.subscribe(self._root + leaf):
+                self._alarms.set("topic_refused", f"The broker refuses {self._root}{leaf}. Check its ACL.")
         if outbox.is_empty:
             self._alarms.clear("broker")
         if "broker" not in self._alarms.active():
             _log.info("Connected to %s", self._config.url)
 
-        announced, health_due = None, 0.0
+        announced: dict[str, str] = {}
+        health_due = report_due = 0.0
         while not self._stopping.is_set():
-            if (alarms := self._alarms.active()) != announced:
-                announced = alarms
-                outbox.send_status(self._status().model_dump_json())
+            if time.monotonic() >= report_due:
+                report_due = time.monotonic() + _REPORT_SECONDS
+                for leaf, payload in self._retained().items():
+                    if announced.get(leaf) != payload:
+                        announced[leaf] = payload
+                        outbox.send_retained(leaf, payload)
             outbox.send()
             if time.monotonic() >= health_due:
                 health_due = time.monotonic() + _HEALTH_SECONDS
@@ -99,11 +118,12 @@ class Publisher:
             connection.exchange(_TICK_SECONDS, self._wakeup)
             outbox.read_acks()
             for command in connection.take_messages():
-                # A retained command is an old one, which the broker repeats at every connection.
-                if not command.retain and command.payload:
-                    outbox.request_replay(bytes(command.payload))
+                leaf = command.topic.removeprefix(self._root)
+                # A retained replay is an old one, which the broker repeats at every connection.
+                if command.payload and leaf in listeners and not (command.retain and leaf == topics.REPLAY):
+                    listeners[leaf](bytes(command.payload))
 
-        outbox.send_status(self._status().offline().model_dump_json())
+        outbox.send_retained(topics.STATUS, self._status().offline().model_dump_json())
         deadline = time.monotonic() + _FAREWELL_SECONDS
         while not outbox.is_empty and time.monotonic() < deadline:
             outbox.send()

@@ -4,6 +4,9 @@ RESULT = "result"
 STATUS = "status"
 HEALTH = "health"
 REPLAY = "cmd/replay"
+DESIRED = "model/desired"
+KEYS = "model/keys"
+MODEL_STATE = "model/state"
 
 
 def topic_safe(name: str) -> str:

@@ -2,11 +2,12 @@
 
 import logging
 from collections import deque
+from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from itertools import takewhile
 
 from rimsight import limits
-from rimsight.inspection.inspector import Inspector
+from rimsight.inspection.inspector import FAULT, Inspector
 from rimsight.inspection.result import Result
 from rimsight.inspection.runtime import usable_cores
 from rimsight.sources.frame import Frame
@@ -28,14 +29,16 @@ def inspect_frame(inspector: Inspector, frame: Frame) -> Result:
         except Exception as error:
             # Left in the spool, this frame would stop the station again at every start.
             _log.exception("Inspecting %r failed", frame.source)
-            fault = f"the inspection failed: {error!r}"
+            fault = f"{FAULT}: {error!r}"
     return Result(
         verdict="error", error=fault, source=frame.source, model=inspector.model, timing_ms={"total": 0}
     )
 
 
 class Workers:
-    def __init__(self, inspector: Inspector, journal: Journal, count: int | None) -> None:
+    """Each frame takes the model of the moment when it is handed out, so a swap falls between two frames."""
+
+    def __init__(self, inspector: Callable[[], Inspector], journal: Journal, count: int | None) -> None:
         count = count or min(usable_cores(), _MOST_DEFAULT_WORKERS)
         self._inspector = inspector
         self._journal = journal
@@ -48,12 +51,17 @@ class Workers:
     def are_busy(self) -> bool:
         return bool(self._jobs)
 
+    @property
+    def are_stuck(self) -> bool:
+        """For now: the oldest frame in hand has no result yet."""
+        return self.are_busy and not self._jobs[0][1].done()
+
     def take_from_spool(self) -> None:
         frames = self._most_frames - len(self._jobs)
         room = _BYTES_IN_HAND - sum(len(frame.picture) for frame, _ in self._jobs)
         if room > 0 and frames > 0 and self._journal.spooled_frames > len(self._jobs):
             for position, frame in self._journal.spooled(self._position, frames, room):
-                self._jobs.append((frame, self._pool.submit(inspect_frame, self._inspector, frame)))
+                self._jobs.append((frame, self._pool.submit(inspect_frame, self._inspector(), frame)))
                 self._position = position
 
     def finished(self) -> list[tuple[Frame, Result]]:

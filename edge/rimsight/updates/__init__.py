@@ -1,0 +1,1 @@
+"""Moving a station from one model to the next, or safely leaving it where it is."""

@@ -1,0 +1,73 @@
+"""Shadow mode: how a candidate's verdicts differ from those that the station gave."""
+
+from collections import deque
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from rimsight import limits
+from rimsight.inspection.result import Result, Verdict
+from rimsight.updates.statements import Record
+
+
+@dataclass(frozen=True)
+class Opinion:
+    verdict: Verdict
+    label: str | None
+
+    @classmethod
+    def of(cls, result: Result) -> "Opinion":
+        return cls(result.verdict, result.defects[0].label if result.defects else None)
+
+
+class Shadow(Record):
+    frames: int
+    changed: dict[str, int]  # as in {"fail to pass": 3}
+    renamed: int  # of those with the same verdict
+
+    @classmethod
+    def comparing(cls, before: Sequence[Opinion], after: Sequence[Opinion]) -> "Shadow":
+        changed: dict[str, int] = {}
+        for old, new in zip(before, after, strict=True):
+            if old.verdict != new.verdict:
+                change = f"{old.verdict} to {new.verdict}"
+                changed[change] = changed.get(change, 0) + 1
+        renamed = sum(
+            old.verdict == new.verdict and old != new for old, new in zip(before, after, strict=True)
+        )
+        return cls(frames=len(before), changed=changed, renamed=renamed)
+
+    @property
+    def disagreement(self) -> float:
+        return sum(self.changed.values()) / max(self.frames, 1)
+
+    def __str__(self) -> str:
+        changes = ", ".join(f"{count} from {change}" for change, count in self.changed.items())
+        return (
+            f"Of {self.frames} recent frames, {changes or 'no verdict'} would change; {self.renamed} renamed."
+        )
+
+
+class RecentFrames:
+    """The last pictures that were judged, in bounded memory. One thread adds, and another reads."""
+
+    def __init__(self) -> None:
+        self._frames: deque[tuple[bytes, Opinion]] = deque()
+        self._bytes = 0
+        self.is_full = False
+
+    def add(self, picture: bytes, result: Result) -> None:
+        if result.verdict == "error":
+            return
+        self._frames.append((picture, Opinion.of(result)))
+        self._bytes += len(picture)
+        while len(self._frames) > limits.SHADOW_FRAMES or (
+            self._bytes > limits.SHADOW_BYTES and len(self) > 1
+        ):
+            self._bytes -= len(self._frames.popleft()[0])
+            self.is_full = True
+
+    def __len__(self) -> int:
+        return len(self._frames)
+
+    def snapshot(self) -> list[tuple[bytes, Opinion]]:
+        return list(self._frames.copy())

@@ -1,0 +1,95 @@
+"""state_dir/models: model files named by their hash, and the state that says which one runs.
+
+Files are synced before a state names them, and removed only after none does. So replacing the state is the
+one step that changes the model.
+"""
+
+import hashlib
+import json
+import logging
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
+from rimsight.errors import ModelError, UpdateError
+from rimsight.inspection.inspector import Inspector
+from rimsight.model.archive import open_model
+from rimsight.updates import disk
+from rimsight.updates.settings import ModelSetup
+from rimsight.updates.state import STATE_FORMAT, Slot, State
+
+_log = logging.getLogger("rimsight")
+_COPIES = ("state.json", "state-copy.json")  # in case one decays
+
+
+class ModelStore:
+    def __init__(self, setup: ModelSetup) -> None:
+        self._setup = setup
+        self.folder = setup.state_dir / "models"
+
+    def file(self, sha256: str) -> Path:
+        return self.folder / f"{sha256}.rsm"
+
+    def draft(self, name: str) -> Path:
+        disk.make_folder(self.folder)
+        return self.folder / f"{name}.part"
+
+    def released_file(self, slot: Slot) -> Path:
+        return self.file(slot.model.sha256) if slot.key else self._setup.model
+
+    def running_file(self, slot: Slot) -> Path:
+        return self.file(slot.taught.sha256) if slot.taught else self.released_file(slot)
+
+    def load(self, slot: Slot) -> Inspector:
+        path, setup = self.running_file(slot), self._setup
+        with open_model(path, (slot.taught or slot.model).sha256) as file:
+            return Inspector(file, setup.provider, setup.threads, setup.inspection)
+
+    def read_state(self) -> State | None:
+        paths = [path for name in _COPIES if (path := self.folder / name).exists()]
+        states = [state for path in paths if (state := _read_state(path))]
+        if paths and not states:
+            raise ModelError(
+                f"The record of this station's models in {self.folder} is damaged. Restore it from a backup, "
+                "or remove that folder to start again from the model in station.toml."
+            )
+        return max(states, key=lambda state: state.generation, default=None)
+
+    def save(self, state: State) -> None:
+        disk.make_folder(self.folder)
+        fields = state.model_dump(mode="json")
+        content = json.dumps({"sha256": _digest(fields), "state": fields}, indent=1).encode()
+        disk.write_whole(self.folder / _COPIES[0], content)
+        try:
+            disk.write_whole(self.folder / _COPIES[1], content)
+        except OSError as error:
+            _log.warning("The spare copy of the models' record was not written: %s", error)
+
+    def tidy(self, state: State) -> None:
+        """Only for a state that is saved, and while nothing is being fetched or taught."""
+        needed = {part.sha256 for slot in state.slots for part in (slot.model, slot.taught) if part}
+        if state.update and state.update.is_open:
+            needed.add(state.update.model.sha256)
+        with suppress(OSError):
+            for path in [path for path in self.folder.iterdir() if path.name not in _COPIES]:
+                if path.is_dir():
+                    shutil.rmtree(path)
+                elif path.stem not in needed:
+                    path.unlink()
+
+
+def _digest(fields: object) -> str:
+    return hashlib.sha256(json.dumps(fields).encode()).hexdigest()
+
+
+def _read_state(path: Path) -> State | None:
+    try:
+        stored = json.loads(path.read_bytes())
+        if stored["sha256"] != _digest(stored["state"]):
+            raise ValueError("it does not match its hash")
+        if stored["state"]["format"] > STATE_FORMAT:
+            raise UpdateError(f"{path} is from a newer Rimsight. Upgrade, or use another state_dir.")
+        return State.model_validate(stored["state"])
+    except (OSError, ValueError, KeyError, TypeError) as error:
+        _log.warning("%s is damaged: %s", path, error)
+        return None
