@@ -92,6 +92,17 @@ def test_a_slightly_hidden_part_is_judged_on_what_is_visible(judge):
     assert judge.inspect(scribbled(frames[0], visible)).verdict == "fail"
 
 
+def test_a_defect_that_touches_a_mask_still_fails(judge):
+    hubs = [hub("scratch", seed) for seed in range(6)]
+    plain = [(frame, mask) for frame, mask in hubs if judge.inspect(frame).score > 1.2]
+    assert len(plain) >= 3
+    for frame, mask in plain:
+        x, y, width, height = cv2.boundingRect(mask.astype(np.uint8))
+        visible = np.ones_like(mask)
+        visible[y : y + height, x + width : x + width + 30] = False
+        assert judge.inspect(frame, mask=visible).verdict == "fail"
+
+
 def test_a_part_that_is_hidden_past_the_limit_never_passes(judge, frame_model_path):
     frame = hub(None)[0]
     visible = hiding(frame.shape, 0.07)

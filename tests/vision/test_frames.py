@@ -2,9 +2,9 @@ import cv2
 import numpy as np
 import pytest
 
-from rimsight.inspection.detector import COLD, tiled
+from rimsight.inspection.detector import tiled
 from rimsight.vision.frames import CELL, GRID, evenly_exposed, working_size
-from rimsight.vision.regions import crop_around, find_regions
+from rimsight.vision.regions import COLD, crop_around, find_regions
 from rimsight.vision.tiling import HALO, TILE, tiles_over
 
 
@@ -79,6 +79,13 @@ def test_a_crop_is_centred_black_beyond_the_frame_and_bounded():
     assert (corner[10:, 10:] == 200).all()
     assert not corner[:10].any()
     assert max(crop_around(frame, (0, 0, 30_000, 40), 30).shape) < 300
+
+
+def test_a_surface_that_is_all_a_little_warm_is_no_part_of_an_extent():
+    heat = np.full((100, 100), -2.8, np.float32)
+    heat[:, 40:], heat[20:22, 20:22] = COLD, 6
+    (speck,), _ = find_regions(heat, 3, (800, 800), most=10)
+    assert speck.extent <= 16 * 16
 
 
 def test_a_regions_extent_takes_in_the_faint_defect_around_it():

@@ -17,13 +17,14 @@ from rimsight.vision.arrays import Floats, Pixels, Visible
 from rimsight.vision.frames import CELL, GRID, as_rgb, evenly_exposed, to_working_size, working_size
 from rimsight.vision.health import measure_health
 from rimsight.vision.occlusion import filled
-from rimsight.vision.regions import Box, Region, crop_around, find_regions
+from rimsight.vision.regions import COLD, Box, Region, crop_around, find_regions
 from rimsight.vision.tiling import tiles_over
 
 HEAD_INPUTS = (INPUT, "fine", "middle", "coarse")  # a head may take only some of them
-COLD = -30.0  # the heat of what is not inspected
 _CROP_SIDE = 28  # pixels at the detector's scale: the least that the recogniser is shown
 _MOST_CELL_HIDDEN = 0.3
+_MASK_RIM = np.ones((5, 5), np.uint8)  # cells
+_SURE = 1.5  # logit; the mirror image in a mask breaks the part's lines, and warms its rim this much
 _NOVELTY_SLOPE = 12.0  # logits for each doubling of the limit
 
 
@@ -117,7 +118,11 @@ class Detector:
         if seen is not None:
             blind = 1 - float(np.mean(seen if wanted is None else seen[wanted]))
             wanted = seen if wanted is None else seen & wanted
-        heat = self.heat(tiled(self.network, evenly_exposed(working, self.settings.level), wanted))
+        maps = tiled(self.network, evenly_exposed(working, self.settings.level), wanted)
+        if seen is not None:
+            rim = cv2.dilate((~seen).view(np.uint8), _MASK_RIM) > 0
+            maps[0, rim & seen] -= max(_SURE - self.thresholds.logit, 0)
+        heat = self.heat(maps)
         return Detection(heat, *find_regions(heat, self.thresholds.logit, size, limits.DEFECTS), blind)
 
     def heat(self, maps: Floats) -> Floats:

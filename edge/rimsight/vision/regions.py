@@ -12,8 +12,9 @@ from rimsight.vision.frames import CELL
 Box = tuple[int, int, int, int]  # x, y, width, height
 Outline = tuple[tuple[int, int], ...]
 
+COLD = -30.0  # the heat of what is not inspected
 _JOIN = np.ones((3, 3), np.uint8)  # parts that lie this close, in cells, are one defect
-_FAINT = -3.0  # the logit of a 5% chance; a higher edge cuts large, faint defects to under half their size
+_FAINT = -3.0, -2.0  # logits of a 5% and a 12% chance; a higher edge cuts large, faint defects short
 _OUTLINE_TOLERANCE = 0.006  # of the outline's length
 _MOST_CROP_SIDE = 256
 _CONTEXT = 1.3  # a crop's side, as a multiple of the region's longer one
@@ -47,7 +48,7 @@ def find_regions(
     peaks = np.full(count, -np.inf)
     np.maximum.at(peaks, owners, heat[seeds])
     extents = np.zeros(count)
-    extents[owners] = _cells_around(seeds, heat > min(_FAINT, edge)) * np.prod(size) / heat.size
+    extents[owners] = _cells_around(seeds, heat > min(_faint(heat), edge)) * np.prod(size) / heat.size
     found = np.argsort(-peaks, kind="stable")[: np.isfinite(peaks).sum()]
     stretch = np.array(size) / (CELL * np.array(heat.shape[::-1]))
     regions = []
@@ -59,6 +60,11 @@ def find_regions(
         box, outline, area = _traced(own, CELL * np.array([x, y]), stretch, size)
         regions.append(Region(box, outline, area, max(round(extents[label]), area), float(peaks[label])))
     return regions, len(found)
+
+
+def _faint(heat: Floats) -> float:
+    """Clear of the frame's usual heat, or a model that doubts every surface would make each defect huge."""
+    return float(np.clip(np.median(heat[heat > COLD]) + 1, *_FAINT))
 
 
 def _joined(cells: NDArray[np.bool_]) -> Pixels:
