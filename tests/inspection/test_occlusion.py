@@ -135,3 +135,15 @@ def test_a_small_saturated_defect_still_fails_with_glare_masked(frame_model_path
         assert judge.inspect(clean).verdict == "pass"
         result = judge.inspect(cv2.circle(clean, (int(x), int(y)), radius, (255, 255, 255), cv2.FILLED))
         assert (result.verdict, result.visible) == ("fail", 1)
+
+
+def test_teaching_sees_nothing_under_the_mask(rimsight, model_path, tmp_path):
+    [crop] = crops("dust", 1)
+    visible = hiding(crop.shape, 0.2)
+    Image.fromarray(visible).save(tmp_path / "mask.png")
+    for name, pixels in (("plain", crop), ("scribbled", scribbled(crop, visible))):
+        (tmp_path / name / "dust").mkdir(parents=True)
+        Image.fromarray(pixels).save(tmp_path / name / "dust/a.png")
+        options = "--examples", tmp_path / name, "--mask", tmp_path / "mask.png"
+        assert rimsight("teach", model_path, *options, "--out", tmp_path / f"{name}.rsm").status == 0
+    assert (tmp_path / "plain.rsm").read_bytes() == (tmp_path / "scribbled.rsm").read_bytes()

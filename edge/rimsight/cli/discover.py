@@ -7,7 +7,14 @@ from typing import Annotated
 import typer
 
 from rimsight import limits
-from rimsight.cli.options import BitDepthOption, IgnoreOption, JsonOption, ModelArgument, RoiOption
+from rimsight.cli.options import (
+    BitDepthOption,
+    IgnoreOption,
+    JsonOption,
+    MaskOption,
+    ModelArgument,
+    RoiOption,
+)
 from rimsight.progress import as_text
 
 
@@ -23,6 +30,7 @@ def discover(
     ] = None,
     roi: RoiOption = None,
     ignore: IgnoreOption = None,
+    mask: MaskOption = None,
     bit_depth: BitDepthOption = None,
     as_json: JsonOption = False,
 ) -> None:
@@ -31,7 +39,7 @@ def discover(
     from rimsight.learning.discovery import discover_groups
     from rimsight.settings_file import from_options
 
-    settings = from_options(InspectionSettings, roi=roi, ignore=ignore, bit_depth=bit_depth)
+    settings = from_options(InspectionSettings, roi=roi, ignore=ignore, mask=mask, bit_depth=bit_depth)
     found = discover_groups(model, folder, out, groups, settings)
     if found and not as_json:
         print(f"{'GROUP':>5} {'PICTURES':>8}  {'PERHAPS':<34} CONFIRM")

@@ -12,6 +12,7 @@ from rimsight.cli.options import (
     BitDepthOption,
     IgnoreOption,
     JsonOption,
+    MaskOption,
     ModelArgument,
     ProviderOption,
     RoiOption,
@@ -55,10 +56,7 @@ def inspect(
     ] = None,
     roi: RoiOption = None,
     ignore: IgnoreOption = None,
-    mask: Annotated[
-        Path | None,
-        typer.Option(metavar="PNG", help="White where visible, black where hidden."),
-    ] = None,
+    mask: MaskOption = None,
     most_hidden: Annotated[
         float | None,
         typer.Option(metavar="SHARE", help="A part hidden past this is an error. Default: 0.05."),

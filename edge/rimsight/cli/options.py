@@ -20,6 +20,9 @@ UnlabelledOption = Annotated[
 ]
 RoiOption = Annotated[Path | None, typer.Option(metavar="PNG", help="Look only where this is white.")]
 IgnoreOption = Annotated[Path | None, typer.Option(metavar="PNG", help="Skip where this is white.")]
+MaskOption = Annotated[
+    Path | None, typer.Option(metavar="PNG", help="White where visible, black where hidden.")
+]
 BitDepthOption = Annotated[
     int | None, typer.Option(metavar="BITS", help="How many bits of its 16-bit frames the camera uses.")
 ]

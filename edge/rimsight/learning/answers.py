@@ -85,7 +85,7 @@ def read_answers(path: Path, view: str = "") -> list[AnsweredGroup]:
     if listing.view != view:
         # Another defect of each frame could take its group's label.
         raise DataError(
-            f"The groups of {path} were made with another --roi, --ignore or --bit-depth. "
+            f"The groups of {path} were made with another --roi, --ignore, --mask or --bit-depth. "
             "Give teach the same ones as discover."
         )
     groups = {str(group.number): group for group in listing.groups}

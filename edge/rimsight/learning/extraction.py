@@ -107,9 +107,9 @@ def pixel_digest(pixels: Pixels) -> str:
     return hashlib.sha256(np.ascontiguousarray(pixels).data).hexdigest()[:16]
 
 
-def whole_picture(levels: Levels, features: FeatureExtractor) -> View:
+def whole_picture(levels: Levels, features: FeatureExtractor, mask: Visible | None = None) -> View:
     def view(path: Path) -> Shown:
-        picture = load_picture(path, levels, features.least_decoded_side)
+        picture = load_picture(path, levels, features.least_decoded_side, mask)
         return picture.pixels, picture.visible
 
     return view

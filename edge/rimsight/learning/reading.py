@@ -10,7 +10,7 @@ from rimsight.inspection.decoding import load_frame
 from rimsight.inspection.detector import Detector
 from rimsight.inspection.engine import only_tags, start_engine
 from rimsight.inspection.features import FeatureExtractor
-from rimsight.inspection.judging import Area, camera_levels, refuse_for_crops
+from rimsight.inspection.judging import Area, camera_levels, camera_mask, refuse_for_crops
 from rimsight.inspection.settings import InspectionSettings
 from rimsight.learning.examples import Examples
 from rimsight.learning.extraction import (
@@ -25,6 +25,7 @@ from rimsight.learning.extraction import (
 from rimsight.model import layout
 from rimsight.model.archive import ModelFile
 from rimsight.model.manifest import Precision
+from rimsight.vision.arrays import Visible
 from rimsight.vision.levels import Levels
 
 Reader = Callable[[list[Sample]], dict[Precision, Examples]]
@@ -37,9 +38,11 @@ def require_default_method(file: ModelFile) -> None:
         raise ModelError("A model from --method paper cannot be taught. Train one with the default method.")
 
 
-def strongest_defect(detector: Detector, levels: Levels, area: Area | None = None) -> View:
+def strongest_defect(
+    detector: Detector, levels: Levels, area: Area | None = None, mask: Visible | None = None
+) -> View:
     def view(path: Path) -> Shown:
-        picture = load_frame(path, levels)
+        picture = load_frame(path, levels, mask)
         regions = detector.detect(picture, area.cells(picture) if area else None).regions
         if not regions:
             raise NoDefectError
@@ -54,17 +57,18 @@ def view_of(
     """What a picture shows the recogniser: all of a crop, or the strongest defect of a whole frame."""
     levels = camera_levels(settings, file.manifest.levels)
     if detector:
-        return strongest_defect(detector, levels, Area(settings, detector))
+        return strongest_defect(detector, levels, Area(settings, detector), camera_mask(settings))
     refuse_for_crops(settings)
-    return whole_picture(levels, features)
+    return whole_picture(levels, features, camera_mask(settings))
 
 
 def view_digest(settings: InspectionSettings) -> str:
     """Of the settings that decide which defect a frame shows. Empty if there are none."""
-    masks = [
-        path and hashlib.sha256(path.read_bytes()).hexdigest() for path in (settings.roi, settings.ignore)
-    ]
-    deciding = [*masks, settings.bit_depth]
+    roi, ignore, mask = (
+        path and hashlib.sha256(path.read_bytes()).hexdigest()
+        for path in (settings.roi, settings.ignore, settings.mask)
+    )
+    deciding = [roi, ignore, settings.bit_depth, *filter(None, [mask])]
     return hashlib.sha256(repr(deciding).encode()).hexdigest()[:16] if any(deciding) else ""
 
 
