@@ -38,7 +38,7 @@ def describe(answer: "Answer") -> list[str]:
     lines = [
         f"{'Runs' if answer.is_live else 'Stopped; will run'} {report.running}"
         + ", on probation" * report.on_probation
-        + f", with {report.lessons} lessons" * bool(report.lessons)
+        + f", with {report.lessons} lesson{'s' * (report.lessons > 1)}" * bool(report.lessons)
         + "."
     ]
     if report.hold:

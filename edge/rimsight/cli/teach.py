@@ -10,6 +10,7 @@ from rimsight.cli.options import (
     AttributesOption,
     BitDepthOption,
     IgnoreOption,
+    MaskOption,
     RoiOption,
     UnlabelledOption,
 )
@@ -33,6 +34,7 @@ def teach(
     unlabelled: UnlabelledOption = None,
     roi: RoiOption = None,
     ignore: IgnoreOption = None,
+    mask: MaskOption = None,
     bit_depth: BitDepthOption = None,
 ) -> None:
     """Teach new rows or pictures to a copy of a model, or to a station."""
@@ -42,15 +44,20 @@ def teach(
 
     lesson = Lesson(attributes, examples, answers, unlabelled)
     if model and out and not config:
-        settings = from_options(InspectionSettings, roi=roi, ignore=ignore, bit_depth=bit_depth)
+        settings = from_options(InspectionSettings, roi=roi, ignore=ignore, mask=mask, bit_depth=bit_depth)
         teach_model(model, out, lesson, settings)
-    elif config and not (model or out or roi or ignore or bit_depth):
+    elif config and not (model or out or roi or ignore or mask or bit_depth):
         from rimsight.station.config import load_config
-        from rimsight.updates.lessons import keep_lesson
+        from rimsight.updates.lesson_folders import new_folder
+        from rimsight.updates.lessons import write_lesson
 
         station = load_config(config)
-        kept = keep_lesson(station.lessons_dir, read_material(lesson, station.inspection))
-        say(describe(command_station(config, action="teach", lesson=kept))[0])
+        material = read_material(lesson, station.inspection)
+        with new_folder(station.lessons_dir) as folder:
+            write_lesson(folder, material)
+            answer = command_station(config, action="teach", lesson=folder.name)
+        for line in [*answer.learnt, describe(answer)[0]]:
+            say(line)
     else:
         raise ConfigError(
             "Give MODEL and --out. Or give only --config, which has a station's model and masks."

@@ -1,7 +1,7 @@
 """`rimsight teach`: new rows, pictures and answers go in, and a new model comes out."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cache
@@ -75,7 +75,8 @@ def teach_model(model: Path, out: Path, lesson: Lesson, settings: InspectionSett
                 f"--out is {model} itself, and teaching never changes its input. Give a new name."
             )
         check_writable(out)
-        _report(*write_taught(file, [read_material(lesson, settings)], settings, out))
+        for line in write_taught(file, [read_material(lesson, settings)], settings, out):
+            say(line)
     say(f"Wrote {out}.")
 
 
@@ -85,12 +86,13 @@ def write_taught(
     settings: InspectionSettings,
     out: Path,
     on_refusal: Callable[[int, RimsightError], None] | None = None,
-) -> tuple[Knowledge, Knowledge]:
-    """What the model knew before and after. With `on_refusal`, a lesson that does not fit is left out."""
+) -> list[str]:
+    """Says what the last lesson changed. With `on_refusal`, a lesson that does not fit is left out."""
     require_default_method(file)
     before = after = {p: read_record(file, layout.knowledge(p), Knowledge) for p in file.manifest.precisions}
     reader = cache(lambda: reader_of(file, settings))
     for number, lesson in enumerate(lessons):
+        before = after
         try:
             after = _learn(file, after, lesson, lambda samples: reader()(samples))
         except RimsightError as error:
@@ -105,7 +107,7 @@ def write_taught(
     kept = {name: file.read(name) for name in file.manifest.members if name not in taught}
     digest = hashlib.sha256(b"".join(taught[name] for name in sorted(taught))).hexdigest()
     write_model(out, file.manifest.model_copy(update={"lessons": digest}), kept | taught)
-    return before[file.manifest.precisions[0]], after[file.manifest.precisions[0]]
+    return list(_changes(before[file.manifest.precisions[0]], after[file.manifest.precisions[0]]))
 
 
 def _learn(
@@ -138,15 +140,15 @@ def _labelled(read: Reader, lesson: Material) -> dict[Precision, Examples]:
     return found
 
 
-def _report(before: Knowledge, after: Knowledge) -> None:
+def _changes(before: Knowledge, after: Knowledge) -> Iterator[str]:
     known = before.labels
     for label in sorted(after.labels - known):
         alike = get_close_matches(label, known, n=1, cutoff=0.8)
         hint = "".join(
             f" If you meant {name}, correct it and teach the original model again." for name in alike
         )
-        say(f"New class: {label}.{hint}")
+        yield f"New class: {label}.{hint}"
     for label in sorted(known | after.labels):
         old, new = (k.examples[k.examples.labels == label] for k in (before, after))
         if (len(old), old.confirmed.sum()) != (len(new), new.confirmed.sum()):
-            say(f"{label}: {len(new)} examples ({len(new) - len(old):+}), {new.confirmed.sum()} confirmed.")
+            yield f"{label}: {len(new)} examples ({len(new) - len(old):+}), {new.confirmed.sum()} confirmed."

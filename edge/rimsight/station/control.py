@@ -3,6 +3,7 @@
 import os
 import socket
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -12,16 +13,19 @@ from pydantic import BaseModel, Field, ValidationError
 
 from rimsight import limits
 from rimsight.alarms import Alarms
-from rimsight.errors import RimsightError, UpdateError
+from rimsight.errors import JournalError, RimsightError, UpdateError
 from rimsight.inspection.result import printable
 from rimsight.station.config import StationConfig
 from rimsight.station.journal_file import exclusive_use
+from rimsight.updates.ownership import as_owner_of
 from rimsight.updates.report import UpdateReport
 from rimsight.updates.updater import Updater
 from rimsight.wakeup import Wakeup
 
 _SOCKET = "control.sock"
 _ANSWER_BYTES = 200_000
+_MOST_LEARNT_LINES = 200
+_START_SECONDS = 60.0
 
 
 class Request(BaseModel):
@@ -34,10 +38,11 @@ class Answer(BaseModel):
     report: UpdateReport
     file: str  # that holds the running model
     is_live: bool = True
+    learnt: list[str] = []
 
 
 def _obey(updater: Updater, request: Request, file: IO[bytes] | None) -> Answer:
-    error = None
+    error, learnt = None, []
     try:
         if request.action == "install" and file:
             updater.install(file, os.fstat(file.fileno()).st_size)
@@ -48,19 +53,18 @@ def _obey(updater: Updater, request: Request, file: IO[bytes] | None) -> Answer:
         elif request.action == "approve":
             updater.approve()
         elif request.action == "teach" and request.lesson:
-            updater.installer.teach(request.lesson)
+            learnt = updater.installer.teacher.teach(request.lesson)[:_MOST_LEARNT_LINES]
     except (RimsightError, OSError) as refusal:
         error = printable(str(refusal))
     keeper = updater.keeper
-    return Answer(
-        error=error, report=updater.report(), file=printable(keeper.store.running_file(keeper.state.current))
-    )
+    running = printable(keeper.store.running_file(keeper.state.current))
+    return Answer(error=error, report=updater.report(), file=running, learnt=learnt)
 
 
 @contextmanager
 def _address(state_dir: Path) -> Iterator[str]:
     """Through a descriptor, because a socket's path may have only 107 bytes."""
-    descriptor = os.open(state_dir, os.O_PATH)
+    descriptor = os.open(state_dir, os.O_RDONLY)
     try:
         yield f"/proc/self/fd/{descriptor}/{_SOCKET}"
     finally:
@@ -106,42 +110,48 @@ class ControlServer:
 
 def ask(config: StationConfig, request: Request, file: IO[bytes] | None = None) -> Answer:
     """If the station is not running, this process does the work, and the next start finds it done."""
-    config.state_dir.mkdir(parents=True, exist_ok=True)
-    with (
-        socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as client,
-        _address(config.state_dir) as address,
-    ):
+    deadline = time.monotonic() + _START_SECONDS
+    while (answer := _ask_running(config.state_dir, request, file)) is None:
         try:
-            client.connect(address)
-        except (FileNotFoundError, ConnectionRefusedError):
-            answer = _obey_here(config, request, file)
-        except PermissionError:
-            raise UpdateError(f"Run this as the user that owns {config.state_dir}.") from None
-        else:
-            socket.send_fds(client, [request.model_dump_json().encode()], [file.fileno()] if file else [])
-            if not (text := client.recv(_ANSWER_BYTES)):
-                raise UpdateError(
-                    "The station stopped before it answered. See where it stands with `rimsight model`."
-                )
-            answer = Answer.model_validate_json(text)
+            with as_owner_of(config.state_dir), exclusive_use(config.state_dir):
+                answer = _obey_here(config, request, file)
+                break
+        except JournalError:
+            # A station that is starting has the lock, and does not listen yet.
+            if time.monotonic() > deadline:
+                raise
+            time.sleep(0.2)
     if answer.error:
         raise UpdateError(answer.error)
     return answer
 
 
-def _obey_here(config: StationConfig, request: Request, file: IO[bytes] | None) -> Answer:
-    with exclusive_use(config.state_dir):
-        updater = Updater(config, Alarms(), is_live=False)
+def _ask_running(state_dir: Path, request: Request, file: IO[bytes] | None) -> Answer | None:
+    with socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET) as client:
         try:
-            answer = _obey(updater, request, file)
-            update = answer.report.update
-            if (
-                not answer.error
-                and request.action != "report"
-                and not (update and update.phase == "fetching")
-            ):
-                updater.installer.step()
-                answer = _obey(updater, Request(action="report"), None)
-        finally:
-            updater.keeper.note_clean_stop()
-    return answer.model_copy(update={"is_live": False})
+            with _address(state_dir) as address:
+                client.connect(address)
+        except (FileNotFoundError, ConnectionRefusedError):
+            return None
+        except PermissionError:
+            raise UpdateError(f"Run this as the user that owns {state_dir}.") from None
+        socket.send_fds(client, [request.model_dump_json().encode()], [file.fileno()] if file else [])
+        if not (text := client.recv(_ANSWER_BYTES)):
+            raise UpdateError(
+                "The station stopped before it answered. See where it stands with `rimsight model`."
+            )
+    return Answer.model_validate_json(text)
+
+
+def _obey_here(config: StationConfig, request: Request, file: IO[bytes] | None) -> Answer:
+    updater = Updater(config, Alarms())
+    try:
+        answer = _obey(updater, request, file)
+        update = answer.report.update
+        # A download is left to the station.
+        if not (answer.error or request.action == "report" or (update and update.phase == "fetching")):
+            updater.installer.step()
+        now = _obey(updater, Request(action="report"), None)
+    finally:
+        updater.keeper.note_clean_stop()
+    return now.model_copy(update={"is_live": False, "error": answer.error, "learnt": answer.learnt})

@@ -80,9 +80,13 @@ class _Station:
                 running.enter_context(self._thread("publisher", self._publisher))
             running.enter_context(self._thread("updater", self._updater))
             running.enter_context(self._thread("installer", self._updater.installer))
-            running.enter_context(
-                self._thread("control", ControlServer(self._config.state_dir, self._updater))
-            )
+            try:
+                control = ControlServer(self._config.state_dir, self._updater)
+            except OSError as error:
+                # Not every file system can hold a socket, and inspection needs none.
+                _log.warning("Commands such as `rimsight install` cannot reach this station: %s", error)
+            else:
+                running.enter_context(self._thread("control", control))
             running.enter_context(self._thread("source", self._source))
             running.callback(self._workers.stop)
             model = self._inspector.model
@@ -124,10 +128,18 @@ class _Station:
 
     def _watch_for_hang(self) -> None:
         """Ticks are counted, not timed, so that a suspended PC does not look like a hung model."""
-        self._idle_ticks = self._idle_ticks + 1 if self._workers.are_stuck else 0
+        model, keeper = self._workers.waiting_on, self._updater.keeper
+        self._idle_ticks = self._idle_ticks + 1 if model else 0
         seconds = self._config.updates.hang_seconds
-        if self._idle_ticks * _TICK_SECONDS > seconds and not self._updater.keeper.state.current.proven:
-            self._updater.give_up(f"On probation, it gave no result for {seconds:g} s.")
+        if self._idle_ticks * _TICK_SECONDS <= seconds:
+            return
+        with keeper.lock:
+            # A model that was replaced while it hung still blocks the line, but its successor is blameless.
+            if model == keeper.inspector.model:
+                if keeper.state.current.proven:
+                    return
+                keeper.give_up(f"On probation, it gave no result for {seconds:g} s.")
+            keeper.note_clean_stop()
             _log.error("Stopping, because an inspection hangs. Its frame is inspected at the next start.")
             # Nothing else ends a thread that is stuck in native code.
             os._exit(1)

@@ -5,10 +5,11 @@ from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from itertools import takewhile
+from typing import NamedTuple
 
 from rimsight import limits
 from rimsight.inspection.inspector import FAULT, Inspector
-from rimsight.inspection.result import Result
+from rimsight.inspection.result import ModelIdentity, Result
 from rimsight.inspection.runtime import usable_cores
 from rimsight.sources.frame import Frame
 from rimsight.station.journal import Journal
@@ -35,6 +36,12 @@ def inspect_frame(inspector: Inspector, frame: Frame) -> Result:
     )
 
 
+class _Job(NamedTuple):
+    frame: Frame
+    model: ModelIdentity
+    result: Future[Result]
+
+
 class Workers:
     """Each frame takes the model of the moment when it is handed out, so a swap falls between two frames."""
 
@@ -44,7 +51,7 @@ class Workers:
         self._journal = journal
         self._most_frames = _FRAMES_PER_WORKER * count
         self._pool = ThreadPoolExecutor(count, "inspect")
-        self._jobs: deque[tuple[Frame, Future[Result]]] = deque()
+        self._jobs: deque[_Job] = deque()
         self._position = 0
 
     @property
@@ -52,24 +59,28 @@ class Workers:
         return bool(self._jobs)
 
     @property
-    def are_stuck(self) -> bool:
-        """For now: the oldest frame in hand has no result yet."""
-        return self.are_busy and not self._jobs[0][1].done()
+    def waiting_on(self) -> ModelIdentity | None:
+        """The model that has the oldest frame in hand, if that has no result yet."""
+        return self._jobs[0].model if self._jobs and not self._jobs[0].result.done() else None
 
     def take_from_spool(self) -> None:
         frames = self._most_frames - len(self._jobs)
-        room = _BYTES_IN_HAND - sum(len(frame.picture) for frame, _ in self._jobs)
+        room = _BYTES_IN_HAND - sum(len(job.frame.picture) for job in self._jobs)
         if room > 0 and frames > 0 and self._journal.spooled_frames > len(self._jobs):
             for position, frame in self._journal.spooled(self._position, frames, room):
-                self._jobs.append((frame, self._pool.submit(inspect_frame, self._inspector(), frame)))
+                inspector = self._inspector()
+                self._jobs.append(
+                    _Job(frame, inspector.model, self._pool.submit(inspect_frame, inspector, frame))
+                )
                 self._position = position
 
     def finished(self) -> list[tuple[Frame, Result]]:
         """The oldest frames that are done. They are offered again until they are released."""
         if self._jobs:
             # Half of a long queue keeps the workers busy during the commit.
-            wait([self._jobs[len(self._jobs) // 2][1]], _GROUP_SECONDS)
-        return [(frame, job.result()) for frame, job in takewhile(lambda pair: pair[1].done(), self._jobs)]
+            wait([self._jobs[0].result, self._jobs[len(self._jobs) // 2].result], _GROUP_SECONDS)
+        done = takewhile(lambda job: job.result.done(), self._jobs)
+        return [(job.frame, job.result.result()) for job in done]
 
     def release(self, count: int) -> None:
         for _ in range(count):

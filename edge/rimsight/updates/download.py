@@ -14,6 +14,7 @@ from urllib.parse import urlsplit, urlunsplit
 
 from rimsight import limits
 from rimsight.errors import DownloadError, UpdateError
+from rimsight.updates import disk
 from rimsight.updates.settings import UpdatesConfig
 from rimsight.updates.statements import Pointer
 
@@ -30,20 +31,22 @@ def require_room(folder: Path, length: int) -> None:
 def download(pointer: Pointer, draft: Path, config: UpdatesConfig, cancelled: Callable[[], bool]) -> None:
     """Completes `draft`. Raises DownloadError if trying again may help, and UpdateError if it cannot."""
     have = draft.stat().st_size if draft.exists() else 0
+    received = None
     if have < pointer.length:
         require_room(draft.parent, pointer.length - have)
         try:
             with _connected(pointer, config, cancelled) as connection:
-                _fetch_rest(connection, pointer, draft, have)
+                received = _fetch_rest(connection, pointer, draft, have)
         except (OSError, ValueError, http.client.HTTPException) as error:
             # The address is a secret, so only its host is named.
             raise DownloadError(f"Fetching from {urlsplit(pointer.url).netloc} failed: {error}.") from None
-    with draft.open("rb") as file:
-        whole = hashlib.file_digest(file, "sha256").hexdigest() == pointer.model.sha256
-    if not whole:
+    if not disk.has_hash(draft, pointer.model.sha256):
         draft.unlink()
-        # What was resumed may have been spoilt here, by a power cut.
-        raise (DownloadError if have else UpdateError)("The server's file is not the one that was signed.")
+        # What was resumed may have been spoilt here, by a power cut, and so may what was written whole.
+        is_certain = not have and received != pointer.model.sha256
+        raise (UpdateError if is_certain else DownloadError)(
+            "The server's file is not the one that was signed."
+        )
 
 
 @contextmanager
@@ -89,7 +92,9 @@ def _cut_off(stream: socket.socket, seconds: float, cancelled: Callable[[], bool
             watcher.join()
 
 
-def _fetch_rest(connection: http.client.HTTPConnection, pointer: Pointer, draft: Path, have: int) -> None:
+def _fetch_rest(connection: http.client.HTTPConnection, pointer: Pointer, draft: Path, have: int) -> str:
+    """Returns the hash of what came."""
+    received = hashlib.sha256()
     target = urlunsplit(("", "", *urlsplit(pointer.url)[2:4], "")) or "/"
     connection.request("GET", target, headers={"Range": f"bytes={have}-"} if have else {})
     with connection.getresponse() as response:
@@ -103,4 +108,6 @@ def _fetch_rest(connection: http.client.HTTPConnection, pointer: Pointer, draft:
             while have < pointer.length:
                 if not (chunk := response.read1(min(_CHUNK, pointer.length - have))):
                     raise ValueError(f"it ended after {have:,} of {pointer.length:,} bytes")
+                received.update(chunk)
                 have += file.write(chunk)
+    return received.hexdigest()

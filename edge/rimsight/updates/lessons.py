@@ -1,7 +1,6 @@
 """A station's own lessons, kept as pictures, labels and rows, so that any model can be taught them."""
 
 import hashlib
-import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -15,6 +14,7 @@ from rimsight.learning.extraction import Sample
 from rimsight.learning.teaching import Material
 from rimsight.progress import say
 from rimsight.updates import disk
+from rimsight.updates.ownership import as_owner_of
 from rimsight.updates.statements import Record
 
 _INDEX = "lesson.json"
@@ -40,12 +40,14 @@ class _Index(Record):
     unlabelled: tuple[_Picture, ...]
 
 
-def keep_lesson(lessons_dir: Path, material: Material) -> str:
-    """Returns its name. It counts only once the station's state lists that."""
-    folder = lessons_dir / os.urandom(6).hex()
-    lessons_dir.parent.mkdir(parents=True, exist_ok=True)
-    disk.make_folder(lessons_dir)
-    disk.make_folder(folder)
+def _digest(content: bytes) -> str:
+    return hashlib.sha256(content).hexdigest()[:16]
+
+
+def write_lesson(folder: Path, material: Material) -> None:
+    def write(path: Path, content: bytes) -> None:
+        with as_owner_of(folder):
+            disk.write_whole(path, content)
 
     def kept(samples: list[Sample]) -> tuple[_Picture, ...]:
         pictures = []
@@ -55,8 +57,8 @@ def keep_lesson(lessons_dir: Path, material: Material) -> str:
             except PictureError as error:
                 say(f"Warning: left out {sample.path}: {error}.")
                 continue
-            copy = folder / (hashlib.sha256(content).hexdigest()[:16] + sample.path.suffix.lower())
-            disk.write_whole(copy, content)
+            copy = folder / (_digest(content) + sample.path.suffix.lower())
+            write(copy, content)
             pictures.append(
                 _Picture(file=copy.name, name=sample.name, label=sample.label, group=sample.group)
             )
@@ -72,16 +74,19 @@ def keep_lesson(lessons_dir: Path, material: Material) -> str:
         followers=kept(material.followers),
         unlabelled=kept(material.unlabelled),
     )
-    disk.write_whole(folder / _INDEX, index.model_dump_json(indent=1).encode())
-    return folder.name
+    write(folder / _INDEX, index.model_dump_json(indent=1).encode())
 
 
 def read_lesson(folder: Path, is_new: bool) -> Material:
     """Only a new lesson's answers are checked against their pictures: a later model cuts other crops."""
     try:
         index = _Index.model_validate_json((folder / _INDEX).read_bytes())
-    except (OSError, ValueError) as error:
-        raise DataError(f"The lesson {folder} is missing or damaged. Restore it from a backup.") from error
+        for each in (*index.confirmed, *index.followers, *index.unlabelled):
+            # Teaching would only warn of a picture that has decayed, and leave it out.
+            if not each.file.startswith(_digest((folder / each.file).read_bytes())):
+                raise ValueError(each.file)
+    except (FileNotFoundError, ValueError):
+        raise DataError(f"{folder} is missing or damaged. Restore it from a backup.") from None
     confirmed, followers, unlabelled = (
         [Sample(folder / each.file, each.name, each.label, each.group) for each in pictures]
         for pictures in (index.confirmed, index.followers, index.unlabelled)

@@ -1,5 +1,6 @@
 """Watching a new model's first results."""
 
+import threading
 from collections import deque
 
 from rimsight.inspection.inspector import is_fault
@@ -16,23 +17,25 @@ class Probation:
     def __init__(self, length: int) -> None:
         self._length = length
         self._recent: deque[bool] = deque(maxlen=_BASELINE_RESULTS)
+        self._lock = threading.Lock()
         self.begin(None)
 
     def begin(self, sha256: str | None) -> None:
-        recent = self._recent.copy()
-        self.before, self.since = Rates(results=len(recent), rejects=sum(recent)), Rates()
-        self._faults: list[str] = []
-        self._judged = 0
-        self._watched = sha256
+        with self._lock:
+            self.before, self.since = Rates(results=len(self._recent), rejects=sum(self._recent)), Rates()
+            self._faults: list[str] = []
+            self._judged = 0
+            self._watched = sha256
 
     def count(self, result: Result) -> None:
         rejected = result.verdict in ("fail", "error")
-        self._recent.append(rejected)
-        if result.model.sha256 == self._watched and not self.is_passed:
-            self.since = Rates(results=self.since.results + 1, rejects=self.since.rejects + rejected)
-            self._judged += result.verdict != "error"
-            if is_fault(result):
-                self._faults = [*self._faults[:_MOST_FAULTS], result.error or ""]
+        with self._lock:
+            self._recent.append(rejected)
+            if result.model.sha256 == self._watched and not self.is_passed:
+                self.since = Rates(results=self.since.results + 1, rejects=self.since.rejects + rejected)
+                self._judged += result.verdict != "error"
+                if is_fault(result):
+                    self._faults = [*self._faults[:_MOST_FAULTS], result.error or ""]
 
     @property
     def is_passed(self) -> bool:
@@ -40,4 +43,5 @@ class Probation:
 
     @property
     def failure(self) -> str | None:
-        return f"On probation, {self._faults[0]}." if len(self._faults) > _MOST_FAULTS else None
+        faults = self._faults
+        return f"On probation, {faults[0]}." if len(faults) > _MOST_FAULTS else None

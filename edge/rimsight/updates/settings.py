@@ -32,5 +32,10 @@ class ModelSetup(SettingsTable):
     updates: UpdatesConfig = UpdatesConfig()
 
     @property
+    def without_rules(self) -> InspectionSettings:
+        """For a model that is not taught yet: a rule may name a class that only a lesson adds."""
+        return self.inspection.model_copy(update={"rules": ()})
+
+    @property
     def lessons_dir(self) -> Path:
         return self.state_dir / "lessons"

@@ -3,10 +3,14 @@
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from rimsight import limits
 from rimsight.inspection.result import Result, Verdict
 from rimsight.updates.statements import Record
+
+if TYPE_CHECKING:
+    from rimsight.inspection.inspector import Inspector
 
 
 @dataclass(frozen=True)
@@ -51,23 +55,29 @@ class RecentFrames:
     """The last pictures that were judged, in bounded memory. One thread adds, and another reads."""
 
     def __init__(self) -> None:
-        self._frames: deque[tuple[bytes, Opinion]] = deque()
+        self._frames: deque[tuple[bytes, str, Opinion]] = deque()
         self._bytes = 0
-        self.is_full = False
+        self._is_full = False
 
     def add(self, picture: bytes, result: Result) -> None:
         if result.verdict == "error":
             return
-        self._frames.append((picture, Opinion.of(result)))
+        self._frames.append((picture, result.model.sha256, Opinion.of(result)))
         self._bytes += len(picture)
         while len(self._frames) > limits.SHADOW_FRAMES or (
-            self._bytes > limits.SHADOW_BYTES and len(self) > 1
+            self._bytes > limits.SHADOW_BYTES and len(self._frames) > 1
         ):
             self._bytes -= len(self._frames.popleft()[0])
-            self.is_full = True
+            self._is_full = True
 
-    def __len__(self) -> int:
-        return len(self._frames)
+    def holds(self, count: int) -> bool:
+        """Or as many as it has room for."""
+        return self._is_full or len(self._frames) >= count
 
-    def snapshot(self) -> list[tuple[bytes, Opinion]]:
-        return list(self._frames.copy())
+    def as_judged_by(self, running: "Inspector") -> tuple[tuple[bytes, ...], list[Opinion]]:
+        """What another model judged is judged again, or a bad model's verdicts would hold up its cure."""
+        frames = self._frames.copy()
+        return tuple(picture for picture, _, _ in frames), [
+            opinion if judge == running.model.sha256 else Opinion.of(running.inspect(picture))
+            for picture, judge, opinion in frames
+        ]

@@ -13,6 +13,7 @@ from pathlib import Path
 from rimsight import limits
 from rimsight.errors import UpdateError
 from rimsight.model.archive import check_writable, open_model, write_model
+from rimsight.updates import disk
 from rimsight.updates.keys import PrivateKey
 from rimsight.updates.signatures import PREFIX, seal, unseal
 from rimsight.updates.statements import Needs, Release, ReleaseId
@@ -52,7 +53,7 @@ def sign_model(
         )
         with zipfile.ZipFile(draft, "a") as archive:
             archive.comment = seal(statement, key)
-        draft.replace(out)
+        disk.put_in_place(draft, out)
     return verify_model(out, None)
 
 

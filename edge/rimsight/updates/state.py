@@ -17,6 +17,7 @@ Phase = Literal["fetching", "checking", "held", "probation", "installed", "refus
 class Taught(Record):
     sha256: Hex32  # of the file with the lessons applied
     lessons: tuple[str, ...]
+    lost: str | None = None  # why one of them was left out
 
 
 class Slot(Record):
@@ -24,6 +25,10 @@ class Slot(Record):
     key: Hex32 | None = None  # None for the model that station.toml names, which stays where it is
     taught: Taught | None = None
     proven: bool = True
+
+    @property
+    def lessons(self) -> tuple[str, ...]:
+        return self.taught.lessons if self.taught else ()
 
 
 class Update(Record):

@@ -11,8 +11,9 @@ import shutil
 from contextlib import suppress
 from pathlib import Path
 
-from rimsight.errors import ModelError, UpdateError
+from rimsight.errors import ModelError, RimsightError, UpdateError
 from rimsight.inspection.inspector import Inspector
+from rimsight.inspection.settings import InspectionSettings
 from rimsight.model.archive import open_model
 from rimsight.updates import disk
 from rimsight.updates.settings import ModelSetup
@@ -24,7 +25,7 @@ _COPIES = ("state.json", "state-copy.json")  # in case one decays
 
 class ModelStore:
     def __init__(self, setup: ModelSetup) -> None:
-        self._setup = setup
+        self.setup = setup
         self.folder = setup.state_dir / "models"
 
     def file(self, sha256: str) -> Path:
@@ -35,17 +36,31 @@ class ModelStore:
         return self.folder / f"{name}.part"
 
     def released_file(self, slot: Slot) -> Path:
-        return self.file(slot.model.sha256) if slot.key else self._setup.model
+        return self.file(slot.model.sha256) if slot.key else self.setup.model
 
     def running_file(self, slot: Slot) -> Path:
         return self.file(slot.taught.sha256) if slot.taught else self.released_file(slot)
 
-    def load(self, slot: Slot) -> Inspector:
-        path, setup = self.running_file(slot), self._setup
-        with open_model(path, (slot.taught or slot.model).sha256) as file:
-            return Inspector(file, setup.provider, setup.threads, setup.inspection)
+    def load(self, slot: Slot, settings: InspectionSettings | None = None) -> Inspector:
+        """Reads twice before it blames the disk, since a model that cannot be read is given up."""
+        arguments = (self.running_file(slot), (slot.taught or slot.model).sha256, settings)
+        try:
+            return self._load(*arguments)
+        except RimsightError as error:
+            if not disk.is_to_blame(error):
+                raise
+        return self._load(*arguments)
 
-    def read_state(self) -> State | None:
+    def _load(self, path: Path, sha256: str, settings: InspectionSettings | None) -> Inspector:
+        setup = self.setup
+        try:
+            with open_model(path, sha256) as file:
+                return Inspector(file, setup.provider, setup.threads, settings or setup.inspection)
+        except OSError as error:
+            raise ModelError(f"The model {path} cannot be read: {error.strerror}.") from error
+
+    def read_state(self) -> tuple[State | None, bool]:
+        """The newest copy, and whether there is none to mend."""
         paths = [path for name in _COPIES if (path := self.folder / name).exists()]
         states = [state for path in paths if (state := _read_state(path))]
         if paths and not states:
@@ -53,9 +68,11 @@ class ModelStore:
                 f"The record of this station's models in {self.folder} is damaged. Restore it from a backup, "
                 "or remove that folder to start again from the model in station.toml."
             )
-        return max(states, key=lambda state: state.generation, default=None)
+        newest = max(states, key=lambda state: state.generation, default=None)
+        return newest, not paths or states == [newest] * len(_COPIES)
 
-    def save(self, state: State) -> None:
+    def save(self, state: State) -> bool:
+        """Returns whether the spare copy was written too."""
         disk.make_folder(self.folder)
         fields = state.model_dump(mode="json")
         content = json.dumps({"sha256": _digest(fields), "state": fields}, indent=1).encode()
@@ -64,17 +81,23 @@ class ModelStore:
             disk.write_whole(self.folder / _COPIES[1], content)
         except OSError as error:
             _log.warning("The spare copy of the models' record was not written: %s", error)
+            return False
+        return True
 
     def tidy(self, state: State) -> None:
-        """Only for a state that is saved, and while nothing is being fetched or taught."""
+        """Only for a state that is saved, and while nothing else writes here."""
         needed = {part.sha256 for slot in state.slots for part in (slot.model, slot.taught) if part}
         if state.update and state.update.is_open:
             needed.add(state.update.model.sha256)
         with suppress(OSError):
-            for path in [path for path in self.folder.iterdir() if path.name not in _COPIES]:
+            unused = [p for p in self.folder.iterdir() if p.name not in _COPIES and p.stem not in needed]
+            if unused:
+                # A run that was killed may have left this state unsynced, and an older one needs these.
+                disk.sync(self.folder)
+            for path in unused:
                 if path.is_dir():
                     shutil.rmtree(path)
-                elif path.stem not in needed:
+                else:
                     path.unlink()
 
 
@@ -90,6 +113,6 @@ def _read_state(path: Path) -> State | None:
         if stored["state"]["format"] > STATE_FORMAT:
             raise UpdateError(f"{path} is from a newer Rimsight. Upgrade, or use another state_dir.")
         return State.model_validate(stored["state"])
-    except (OSError, ValueError, KeyError, TypeError) as error:
+    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
         _log.warning("%s is damaged: %s", path, error)
         return None

@@ -18,13 +18,17 @@ class Roots:
     revoked: frozenset[str] = frozenset()
 
 
+def _anchors(state: State, roots: Roots) -> set[str]:
+    """The keys that need no voucher. One that replaced a root counts while station.toml trusts that root."""
+    named = roots.trusted - roots.revoked
+    heirs = {key for key, root in state.heirs.items() if root in named}
+    return (heirs | named) - roots.revoked - set(state.revoked_keys)
+
+
 def trusted_keys(state: State, roots: Roots) -> set[str]:
     """An added key counts only while the key that vouches for it does."""
     revoked = roots.revoked | set(state.revoked_keys)
-    trusted = set(roots.trusted - revoked)
-    # A key that replaced a root stands in for it, until station.toml no longer names that root.
-    heirs = {key for key, root in state.heirs.items() if root in roots.trusted}
-    trusted |= heirs - revoked
+    trusted = _anchors(state, roots)
     for key, voucher in state.added_keys.items():
         if voucher in trusted and key not in revoked:
             trusted.add(key)
@@ -52,17 +56,18 @@ def accept_order(signed: bytes, station: str, state: State, roots: Roots) -> tup
 def with_key_change(state: State, change: KeyChange, signer: str, roots: Roots) -> State:
     if signer in change.revoke:
         raise UpdateError("A key cannot revoke itself. Sign this with the key that takes over.")
+    anchors, chain = _anchors(state, roots), [signer]
+    while chain[-1] not in anchors:
+        chain.append(state.added_keys[chain[-1]])
+    # Revoking a root from outside ends its heirs too, or a thief could outlive it by revoking it first.
+    heirs = {key: root for key, root in state.heirs.items() if root not in change.revoke or key in chain}
+    if not set(chain).isdisjoint(change.revoke):
+        heirs[signer] = chain[-1] if chain[-1] in roots.trusted else heirs[chain[-1]]
+    state = state.but(heirs=heirs, revoked_keys=tuple(dict.fromkeys([*state.revoked_keys, *change.revoke])))
     known = trusted_keys(state, roots)
-    heirs, root = dict(state.heirs), signer
-    while root not in roots.trusted and root not in heirs:
-        root = state.added_keys[root]
-    if change.revoke and signer not in roots.trusted:
-        heirs[signer] = heirs.get(root, root)
     # In order of addition, so that each key comes after the one that vouches for it.
     added = {key: voucher for key, voucher in state.added_keys.items() if key in known}
-    added |= {key: signer for key in change.add if key not in known}
-    revoked = tuple(dict.fromkeys([*state.revoked_keys, *change.revoke]))
-    return state.but(added_keys=added, heirs=heirs, revoked_keys=revoked)
+    return state.but(added_keys=added | {key: signer for key in change.add if key not in known})
 
 
 def check_release(offered: ReleaseId, state: State, trusted: Collection[str]) -> None:

@@ -13,38 +13,42 @@ from rimsight.errors import RimsightError, UpdateError
 from rimsight.inspection.result import Result
 from rimsight.updates import disk
 from rimsight.updates.download import require_room
-from rimsight.updates.installer import HOLD_SWITCH, Installer
+from rimsight.updates.gate import HOLD_SWITCH
+from rimsight.updates.installer import Installer
 from rimsight.updates.keeper import Keeper
-from rimsight.updates.keys import short
+from rimsight.updates.offers import offered, withdrawn
 from rimsight.updates.report import Progress, RefusedOrder, UpdateReport
 from rimsight.updates.settings import ModelSetup
 from rimsight.updates.shadow import RecentFrames
 from rimsight.updates.signed_model import verify_model
-from rimsight.updates.state import State, Update
-from rimsight.updates.statements import KeyChange, Pointer, ReleaseId
+from rimsight.updates.state import Update
+from rimsight.updates.statements import KeyChange, Pointer
 from rimsight.updates.trust import accept_order, check_release, with_key_change
 from rimsight.wakeup import Wakeup
 
 _log = logging.getLogger("rimsight")
 _TICK_SECONDS = 1.0
+_BY_ORDER = "It was rolled back by a signed order."
 
 
 class Updater:
     """`run` has a thread of its own. Any thread may call the rest."""
 
-    def __init__(self, setup: ModelSetup, alarms: Alarms, is_live: bool = True) -> None:
+    def __init__(self, setup: ModelSetup, alarms: Alarms) -> None:
         self.keeper = Keeper(setup, alarms)
-        self._recent = RecentFrames() if is_live and self.keeper.roots.trusted else None
+        self._recent = RecentFrames()
         self.installer = Installer(self.keeper, self._recent)
         self._key_orders: deque[bytes] = deque(maxlen=limits.KEY_ORDERS)
         self._model_orders: deque[bytes] = deque(maxlen=limits.KEY_ORDERS)
         self._refused: RefusedOrder | None = None
+        self._last_model_order: bytes | None = None
         self._wakeup = Wakeup()
         self._stopping = False
 
     def hear_keys(self, payload: bytes) -> None:
         """A line for each change so far, since a station that was off needs them all."""
-        self._key_orders.extend(payload.split(b"\n", limits.KEY_ORDERS)[: limits.KEY_ORDERS])
+        lines = payload.split(b"\n", limits.KEY_ORDERS)[: limits.KEY_ORDERS]
+        self._key_orders.extend(line[: limits.SIGNED_BYTES + 1] for line in lines if line)
         self._wakeup.set()
 
     def hear_order(self, payload: bytes) -> None:
@@ -55,7 +59,7 @@ class Updater:
         probation = self.keeper.probation
         for picture, result in inspected:
             probation.count(result)
-            if self._recent is not None:
+            if self.keeper.roots.trusted:
                 self._recent.add(picture, result)
         if not self.keeper.state.current.proven and (probation.is_passed or probation.failure):
             self._wakeup.set()
@@ -72,41 +76,37 @@ class Updater:
     def step(self) -> None:
         keeper = self.keeper
         with keeper.lock:
-            # On a failing disk an order stays in its queue, and is tried again.
             with suppress(OSError):
-                for orders in (self._key_orders, self._model_orders):
-                    while orders:
-                        self._consider(orders[0], is_history=orders is self._key_orders and len(orders) > 1)
-                        orders.popleft()
+                self._consider_orders()
             state = keeper.state
             if failure := keeper.probation.failure:
-                self.give_up(failure)
+                keeper.give_up(failure)
             elif not state.current.proven and keeper.probation.is_passed:
                 if state.update and state.update.phase == "probation":
                     state = state.with_update(phase="installed")
                 keeper.insist(state.with_current(proven=True).but(deaths=0))
             elif not keeper.is_saved:
                 keeper.insist(state)
-            key = keeper.state.current.key
-            if key and key not in keeper.trusted:
-                keeper.alarms.set(
-                    "model_untrusted", f"The running model's key, {short(key)}, is no longer trusted."
-                )
-            else:
-                keeper.alarms.clear("model_untrusted")
 
-    def give_up(self, reason: str) -> None:
-        """On a model that failed its probation."""
-        keeper = self.keeper
-        with keeper.lock:
-            model = keeper.state.current.model
+    def _consider_orders(self) -> None:
+        known = self.keeper.trusted
+        self._work_off(self._key_orders)
+        if self.keeper.trusted - known and self._last_model_order and not self._model_orders:
+            # It may have overtaken the key that signed it.
+            self._model_orders.appendleft(self._last_model_order)
+        self._work_off(self._model_orders)
+
+    def _work_off(self, orders: deque[bytes]) -> None:
+        while orders:
+            signed = orders.popleft()
+            if orders is self._model_orders:
+                self._last_model_order = signed
             try:
-                keeper.roll_back(reason)
-            except RimsightError as error:
-                keeper.probation.begin(None)
-                keeper.alarms.set("rolled_back", f"{model} failed, and still runs. {reason} {error}")
-            else:
-                keeper.alarms.set("rolled_back", f"{model} was rolled back. {reason}")
+                self._consider(signed, is_history=orders is self._key_orders and bool(orders))
+            except OSError:
+                # It is tried again until the disk works.
+                orders.appendleft(signed)
+                raise
 
     def _consider(self, signed: bytes, is_history: bool) -> None:
         keeper = self.keeper
@@ -118,44 +118,17 @@ class Updater:
             if isinstance(order, KeyChange):
                 keeper.commit(with_key_change(state, order, key, keeper.roots))
             elif isinstance(order, Pointer):
-                keeper.commit(
-                    self._offered(state, Update(model=order.model, key=key, phase="fetching", pointer=order))
-                )
+                update = Update(model=order.model, key=key, phase="fetching", pointer=order)
+                keeper.commit(offered(state, update, keeper.trusted))
+            elif order.model == state.current.model:
+                keeper.roll_back(_BY_ORDER, state)
             else:
-                self._leave(order.model, state, "It was rolled back by a signed order.")
+                keeper.commit(withdrawn(state, order.model, _BY_ORDER))
             self._refused = None
         except RimsightError as error:
             if not is_history:
                 _log.warning("Refused an order. %s", error)
                 self._refused = RefusedOrder(sha256=hashlib.sha256(signed).hexdigest(), reason=str(error))
-
-    def _offered(self, state: State, update: Update) -> State:
-        current, known = state.current, state.update
-        if update.model == current.model:
-            phase = "installed" if current.proven else "probation"
-            return state.but(update=Update(model=current.model, key=update.key, phase=phase))
-        try:
-            check_release(update.model, state, self.keeper.trusted)
-        except UpdateError as error:
-            return state.but(
-                update=Update(model=update.model, key=update.key, phase="refused", detail=str(error))
-            )
-        if known and known.model == update.model and known.phase in ("checking", "held"):
-            # Offering it again is no way round a hold: after a restart there may be no frames to compare on.
-            lifted = update.pointer is not None and update.pointer.accept_changes
-            phase = "checking" if lifted else known.phase
-            return state.with_update(key=update.key, pointer=update.pointer, phase=phase)
-        return state.but(update=update)
-
-    def _leave(self, model: ReleaseId, state: State, reason: str) -> None:
-        if state.current.model == model:
-            self.keeper.roll_back(reason, state)
-            return
-        spares = tuple(slot for slot in state.slots[1:] if slot.model != model)
-        state = state.remembering(model, reason).but(slots=(state.current, *spares))
-        self.keeper.commit(
-            state.but(update=Update(model=model, key=None, phase="rolled_back", detail=reason))
-        )
 
     def install(self, source: IO[bytes], length: int) -> None:
         keeper, store = self.keeper, self.keeper.store
@@ -163,8 +136,7 @@ class Updater:
             raise UpdateError("Updates are off. Put a public key into updates.trusted_keys in station.toml.")
         if length > limits.MODEL_BYTES:
             raise UpdateError(f"The file is over the limit of {limits.MODEL_BYTES // limits.MIB} MiB.")
-        # Held throughout, so that no tidying takes the file before the state names it.
-        with keeper.lock:
+        with keeper.working:
             draft = store.draft("local")
             require_room(store.folder, length)
             try:
@@ -177,9 +149,10 @@ class Updater:
                 disk.put_in_place(draft, store.file(signed.id.sha256))
             finally:
                 draft.unlink(missing_ok=True)
-            keeper.commit(
-                self._offered(keeper.state, Update(model=signed.id, key=signed.key, phase="checking"))
-            )
+            with keeper.lock:
+                update = Update(model=signed.id, key=signed.key, phase="checking")
+                keeper.commit(offered(keeper.state, update, keeper.trusted))
+                keeper.alarms.clear("update_waiting")
 
     def roll_back(self) -> None:
         with self.keeper.lock:
