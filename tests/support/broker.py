@@ -37,13 +37,16 @@ class Broker:
         self.url = f"mqtt://127.0.0.1:{self.port}"
         self.process = None
 
+    def base_settings(self):
+        return (
+            f"persistence true\npersistence_location {self.folder}/\n"
+            "max_queued_messages 1000000\nset_tcp_nodelay true\nallow_anonymous true\n"
+            f"listener {self.port} 127.0.0.1"
+        )
+
     def start(self, settings=""):
         config = self.folder / "mosquitto.conf"
-        config.write_text(
-            f"user {getpass.getuser()}\npersistence true\npersistence_location {self.folder}/\n"
-            "max_queued_messages 1000000\nset_tcp_nodelay true\nallow_anonymous true\n"
-            f"listener {self.port} 127.0.0.1\n{settings}\n"
-        )
+        config.write_text(f"user {getpass.getuser()}\n{self.base_settings()}\n{settings}\n")
         log = self.folder / "mosquitto.log"
         with log.open("a") as stream:
             self.process = subprocess.Popen([find_program("mosquitto"), "-c", config], stderr=stream)

@@ -6,7 +6,19 @@ from typing import Annotated
 
 import typer
 
-from rimsight.cli import discover, inspect, local_updates, rollback, run, signing, teach, watch
+from rimsight.cli import (
+    discover,
+    fleet,
+    inspect,
+    keys,
+    local_updates,
+    rollback,
+    rollout,
+    run,
+    signing,
+    teach,
+    watch,
+)
 from rimsight.errors import RimsightError
 
 
@@ -45,7 +57,10 @@ def build_app() -> typer.Typer:
     app.command()(local_updates.model)
     app.command()(local_updates.hold)
     app.command()(local_updates.approve)
+    app.command()(rollout.rollout)
     app.command()(rollback.rollback)
+    app.command()(keys.keys)
+    app.command()(fleet.fleet)
     return app
 
 

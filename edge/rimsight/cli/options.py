@@ -31,3 +31,8 @@ KeyOption = Annotated[Path, typer.Option(metavar="FILE", help="A private key fro
 PassphraseOption = Annotated[
     Path | None, typer.Option(metavar="FILE", help="A file that holds the private key's passphrase.")
 ]
+StationsOption = Annotated[list[str] | None, typer.Option(metavar="NAME", help="A station. May be repeated.")]
+StationsFileOption = Annotated[Path | None, typer.Option(metavar="FILE", help="Stations, one name a line.")]
+TimeoutOption = Annotated[
+    float, typer.Option(min=0.1, metavar="SECONDS", help="The longest wait for the stations.")
+]

@@ -78,16 +78,21 @@ class Connection:
             raise BrokerError(f"Cannot reach the broker at {self._config.url}: {error}.") from None
         self._await_answer(lambda: self._connack)
 
-    def subscribe(self, topic: str) -> bool:
+    @property
+    def local_address(self) -> str:
+        """This machine's address on the way to the broker."""
+        return str(self._socket().getsockname()[0])
+
+    def subscribe(self, topic: str, qos: int = 1) -> bool:
         """Whether the broker allows it."""
         self._suback = None
-        self._client.subscribe(topic, qos=1)
+        self._client.subscribe(topic, qos=qos)
         return not self._await_answer(lambda: self._suback).is_failure
 
     def fits(self, topic: str, payload: str) -> bool:
         return len(topic.encode()) + len(payload.encode()) + _PACKET_OVERHEAD_BYTES <= self.packet_bytes
 
-    def publish(self, topic: str, payload: str, *, qos: int = 1, retain: bool = False) -> int:
+    def publish(self, topic: str, payload: str | bytes, *, qos: int = 1, retain: bool = False) -> int:
         """Returns the message id that the acknowledgement will carry."""
         sent = self._client.publish(topic, payload, qos, retain)
         self._check(sent.rc)
