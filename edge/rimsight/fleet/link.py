@@ -107,9 +107,13 @@ class Link:
                 raise BrokerError(f"The broker does not allow reading {topic}. Check its ACL.")
         # MQTT marks no end to the retained messages, and other brokers send them when they like.
         heard = started = time.monotonic()
-        while (now := time.monotonic()) < min(heard + _QUIET_SECONDS, started + _PATIENCE_SECONDS):
-            if self._exchange(connection, TICK_SECONDS):
-                heard = max(now, time.monotonic())
+        while True:
+            if self._exchange(connection, _QUIET_SECONDS):
+                heard = time.monotonic()
+            elif time.monotonic() >= heard + _QUIET_SECONDS:
+                break
+            if time.monotonic() > started + _PATIENCE_SECONDS:
+                break
         if self.fleet.is_over_limit:
             say(f"Only {limits.FLEET_STATIONS:,} stations are followed. Split the plant by --prefix.")
 

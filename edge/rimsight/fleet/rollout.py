@@ -5,6 +5,7 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from rimsight.errors import BrokerError
 from rimsight.fleet.link import Link
 from rimsight.fleet.orders import Orders
 from rimsight.fleet.planning import Decision, Policy, decide
@@ -130,7 +131,13 @@ class Rollout:
             order, _ = opened(station.desired)
             if isinstance(order, Pointer) and order.model == self._pointer.model:
                 names.add(station.name)
-        self._orders.withdraw(names)
+        try:
+            self._orders.withdraw(names)
+        except BrokerError:
+            say(
+                f"Pointers may be left. If the model is bad, roll back --release {self._pointer.model.release}."
+            )
+            raise
 
     def _conclude(self, is_halted: bool, pointers_stay: bool) -> bool:
         model, behind = self._pointer.model, self._behind()
