@@ -134,9 +134,7 @@ class Rollout:
         try:
             self._orders.withdraw(names)
         except BrokerError:
-            say(
-                f"Pointers may be left. If the model is bad, roll back --release {self._pointer.model.release}."
-            )
+            say(f"Pointers may remain. For a bad model, roll back --release {self._pointer.model.release}.")
             raise
 
     def _conclude(self, is_halted: bool, pointers_stay: bool) -> bool:
