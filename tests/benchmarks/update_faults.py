@@ -1,6 +1,6 @@
 """A kill, a power cut or an I/O error at every file operation of an update, and of its rollback.
 
-    python -m tests.benchmarks.update_faults [--every N] [--forget-sync SUFFIX]
+    python -m tests.benchmarks.update_faults [--first K --every N] [--forget-sync SUFFIX]
 
 Stations are real processes on Mosquitto, forked from a warm parent, with a toy model and one lesson. Their
 trials run inside them, so that those file operations count too. Power cuts are simulated: what was not synced
@@ -17,10 +17,12 @@ import pickle
 import signal
 import sys
 import tempfile
+import time
 from collections import Counter
 from contextlib import contextmanager
 from pathlib import Path
 
+from rimsight.station import publisher
 from rimsight.station.config import load_config
 from rimsight.station.daemon import run_station
 from rimsight.updates import installer, trial, updater
@@ -40,7 +42,7 @@ def station(folder, fault, at, forgotten):
     """Leaves the operation that it met, and what the disk may then hold, in the file `fault`."""
     os.dup2(os.open(folder / "log", os.O_WRONLY | os.O_CREAT | os.O_TRUNC), 2)
     trial.in_own_process = in_this_process
-    installer._FIRST_RETRY_SECONDS = updater._TICK_SECONDS = 0.05
+    installer._FIRST_RETRY_SECONDS = updater._TICK_SECONDS = publisher._REPORT_SECONDS = 0.05
     config = load_config(folder / "station.toml")
 
     def before(disk):
@@ -93,6 +95,7 @@ class Line:
             return any(r["running"]["release"] == new and not r["on_probation"] for r in reports)
 
         def step():
+            time.sleep(0.02)
             release = self.inspected()
             assert release in (old, new, None), f"Release {release} runs."
             return release is None or (release == new and is_settled())
@@ -107,12 +110,12 @@ class Line:
         assert self.rig.files_are_whole(), "A model that the state names is spoilt."
 
 
-def sweep(line, old, new, every):
+def sweep(line, old, new, first, every):
     rig, counts, tried = line.rig, Counter(), set()
     with FaultyDisk(rig.state_dir) as disk:
         start = disk.images()["kill"]
     for fault in ("kill", "error"):
-        for at in itertools.count(1, every):
+        for at in itertools.count(first, every):
             restore(rig.state_dir, start)
             (rig.folder / "fault").unlink(missing_ok=True)
             with line.running(fault, at):
@@ -137,6 +140,7 @@ def main():
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
+    parser.add_argument("--first", type=int, default=1, help="with --every, to share out the work")
     parser.add_argument("--every", type=int, default=1, help="to try only every Nth operation")
     parser.add_argument("--forget-sync", metavar="SUFFIX", help="of the files whose syncs do nothing")
     options = parser.parse_args()
@@ -153,10 +157,10 @@ def main():
         rig.upgrade(2)
         line = Line(rig, listener, options.forget_sync)
         listener.publish(f"{TOPICS}/desired", engineer.pointer(engineer.sign(rig.model, 3)), retain=True)
-        sweep(line, 2, 3, options.every)
+        sweep(line, 2, 3, options.first, options.every)
         order = engineer.order(Rollback, model=rig.start().updater.report().running)
         listener.publish(f"{TOPICS}/desired", order, retain=True)
-        sweep(line, 3, 2, options.every)
+        sweep(line, 3, 2, options.first, options.every)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ A pause is the time between two results at a subscriber. Exits with 1 if a targe
 """
 
 import argparse
+import gc
 import itertools
 import json
 import statistics
@@ -82,6 +83,7 @@ def measure(folder, model, pictures, swaps, rate):
         station.start(source={"finished": "delete"}, mqtt={"url": broker.url}, updates=updates)
         wait_until(lambda: states.messages)
         camera = Camera(station.incoming, pictures, rate)
+        gc.disable()  # or this process's own pauses would be measured
         camera.start()
         # Until the station holds all the recent frames that it will keep.
         wait_until(lambda: len(listener.messages) > 200, 120, station.log)

@@ -1,5 +1,6 @@
 """The station's loop: source -> spool -> inspection -> journal -> MQTT."""
 
+import gc
 import logging
 import os
 import signal
@@ -38,6 +39,8 @@ def run_station(config: StationConfig, on_result: Callable[[Result], None]) -> b
     with open_database(config.state_dir, alarms) as database:
         journal = Journal(database, config, alarms, on_spooled=wakeup.set)
         updater = Updater(config, alarms)
+        # A full collection would otherwise stop every thread to look through all that was imported.
+        gc.freeze()
         try:
             return _Station(config, updater, journal, alarms, wakeup).run(on_result)
         finally:

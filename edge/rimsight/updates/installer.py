@@ -1,5 +1,6 @@
 """The slow half of an update: fetch, verify, try, and swap. Inspection goes on meanwhile."""
 
+import ctypes
 import logging
 import threading
 from collections import Counter
@@ -24,6 +25,12 @@ from rimsight.updates.trust import check_needs, check_release
 _log = logging.getLogger("rimsight")
 _FIRST_RETRY_SECONDS, _LONGEST_RETRY_SECONDS = 1.0, 60.0
 _MOST_INTERRUPTIONS = 3
+
+
+def _give_memory_back() -> None:
+    """glibc keeps the holes that an old model leaves, and the next one does not quite fit them."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
+        trim(0)
 
 
 class Installer:
@@ -87,6 +94,7 @@ class Installer:
             if keeper.is_saved:
                 self._store.tidy(keeper.state)
                 lesson_folders.tidy(keeper.setup.lessons_dir, keeper.state.lessons)
+        _give_memory_back()
 
     def _is_wanted(self, update: Update) -> bool:
         now = self._keeper.state.update
@@ -154,7 +162,7 @@ class Installer:
         def cancelled() -> bool:
             return not self._is_wanted(update)
 
-        pictures, opinions = self._recent.as_judged_by(keeper.inspector)
+        pictures, opinions = self._recent.as_judged_by(keeper.inspector, self._config.shadow_frames)
         candidate = Slot(model=signed.id, key=signed.key, proven=False)
         slot, findings = tried(self._store, candidate, keeper.state.lessons, cancelled, pictures=pictures)
         self._interruptions.clear()

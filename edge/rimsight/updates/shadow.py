@@ -12,6 +12,8 @@ from rimsight.updates.statements import Record
 if TYPE_CHECKING:
     from rimsight.inspection.inspector import Inspector
 
+_ENOUGH_FRAMES = 50  # beyond these, frames are not worth judging twice
+
 
 @dataclass(frozen=True)
 class Opinion:
@@ -74,9 +76,11 @@ class RecentFrames:
         """Or as many as it has room for."""
         return self._is_full or len(self._frames) >= count
 
-    def as_judged_by(self, running: "Inspector") -> tuple[tuple[bytes, ...], list[Opinion]]:
+    def as_judged_by(self, running: "Inspector", least: int) -> tuple[tuple[bytes, ...], list[Opinion]]:
         """What another model judged is judged again, or a bad model's verdicts would hold up its cure."""
-        frames = self._frames.copy()
+        frames = list(self._frames.copy())
+        own = sum(judge == running.model.sha256 for _, judge, _ in frames)
+        frames = frames[-max(own, least, _ENOUGH_FRAMES) :]
         return tuple(picture for picture, _, _ in frames), [
             opinion if judge == running.model.sha256 else Opinion.of(running.inspect(picture))
             for picture, judge, opinion in frames
