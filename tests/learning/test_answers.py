@@ -13,7 +13,7 @@ from rimsight.vision.levels import Levels
 
 
 def whole(path):
-    return load_picture(path, Levels()).pixels
+    return load_picture(path, Levels()).pixels, None
 
 
 def group(*pictures):
