@@ -13,13 +13,17 @@ from tests.updates.rig import Engineer, Rig, write_examples
 
 
 def test_keygen_and_sign_with_a_passphrase(rimsight, toy, tmp_path):
-    (tmp_path / "words").write_text("open sesame\n")
     protected = ["--passphrase-file", tmp_path / "words"]
+    (tmp_path / "words").write_text("x" * 1024)
+    assert "1,023 bytes" in rimsight("keygen", tmp_path / "k", *protected).err
+    (tmp_path / "words").write_text("open sesame\n")
     assert rimsight("keygen", tmp_path / "k", *protected).status == 0
     assert (tmp_path / "k.key").stat().st_mode & 0o777 == 0o600
     assert "never overwritten" in rimsight("keygen", tmp_path / "k").err
     sign = ["sign", toy(), "--key", tmp_path / "k.key", "--out", tmp_path / "v7.rsm", "--release", 7]
     assert "--passphrase-file" in rimsight(*sign).err
+    assert "never overwritten" in rimsight(*sign, *protected, "--out", tmp_path / "k.key").err
+    assert "printable" in rimsight(*sign, *protected, "--name", "\udcff").err
     assert rimsight(*sign, *protected).status == 0
     assert str(verify_model(tmp_path / "v7.rsm", None).id) == "toy v7"
 

@@ -115,12 +115,13 @@ def test_an_update_outlasts_an_error_at_every_operation(rig):
         assert rig.files_are_whole(), operation
 
 
-def test_an_error_in_reading_a_lesson_is_not_blamed_on_the_model(taught):
+def test_an_error_in_reading_a_lesson_is_not_blamed_on_the_model_and_loses_no_picture(taught, capsys):
     pointer = taught.engineer.pointer(taught.engineer.sign(taught.model, 3))
     picture = next(taught.state_dir.glob("lessons/*/*.png"))
     for operation in after_each_error(taught, lambda: taught.hear(pointer), on=f"open {picture.name}"):
         taught.settle()
         assert (taught.running, taught.name_for("ink")) == (3, "ink"), operation
+        assert "left out" not in capsys.readouterr().err, operation
 
 
 def test_a_rollback_outlasts_an_error_at_every_operation(taught):

@@ -106,6 +106,7 @@ def pin(engineer, tmp_path):
 
 
 def test_a_pinned_certificate_needs_no_authority_and_no_clock(rig, v2, pin):
+    rig.configure(ca_file=rig.toml).start()  # which would fail to load
     assert rig.offer(v2, certificate_sha256=pin).phase == "probation"
 
 

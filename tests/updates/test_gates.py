@@ -74,3 +74,10 @@ def test_a_rollback_order_withdraws_a_held_model(rig, engineer, blind):
     assert rig.hear(engineer.order(Rollback, model=verify_model(blind, None).id)).phase == "rolled_back"
     with pytest.raises(UpdateError, match="No update"):
         rig.updater.approve()
+
+
+def test_a_rollback_order_for_another_release_leaves_an_update_as_it_is(rig, engineer, blind):
+    other = verify_model(engineer.sign(rig.model, 3), None).id
+    held = rig.offer(blind)
+    assert rig.hear(engineer.order(Rollback, model=other)) == held
+    assert other.sha256 in rig.keeper.state.failed

@@ -96,3 +96,10 @@ def test_losing_the_state_loses_no_picture(rig):
     shutil.rmtree(rig.models)
     rig.start().upgrade(2)
     assert len(list(rig.state_dir.glob("lessons/*/*.png"))) == 3
+
+
+def test_a_picture_that_cannot_be_decoded_is_named_and_holds_up_no_update(rig, rimsight, v2, tmp_path):
+    examples = write_examples(tmp_path / "own", "ink")
+    (examples / "ink/cut.png").write_bytes(b"!")
+    assert "cut.png" in rimsight("teach", "--examples", examples, "--config", rig.toml).err
+    assert rig.start().offer(v2).phase == "probation"

@@ -46,6 +46,10 @@ def sign(
     from rimsight.updates.keys import read_private_key, short
     from rimsight.updates.signed_model import sign_model
 
+    if out.exists() and out.samefile(key):
+        raise ConfigError(f"--out is {key} itself, and a key is never overwritten. Give a new name.")
+    if name and not name.isprintable():
+        raise ConfigError("--name must be printable text. Give the name that `rimsight model` shows.")
     try:
         signed = sign_model(
             model, out, read_private_key(key, passphrase_file), release, name, needs_onnxruntime

@@ -38,6 +38,7 @@ class Sample:
     name: str  # how evidence refers to it
     label: str = ""
     group: str = ""  # see Examples.groups
+    is_kept: bool = False  # by a station, which tries a failed read again rather than teach without it
 
 
 class NoDefectError(PictureError):
@@ -82,6 +83,8 @@ def read_each(
         try:
             return read(sample)
         except PictureError as error:
+            if sample.is_kept and isinstance(error.__cause__, OSError):
+                raise
             return error
 
     readable, cause, sound = [], None, 0

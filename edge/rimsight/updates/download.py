@@ -56,9 +56,11 @@ def _connected(
     address, pin = urlsplit(pointer.url), pointer.certificate_sha256
     connection = http.client.HTTPConnection(address.netloc, timeout=_STALL_SECONDS)
     if address.scheme == "https":
-        tls = ssl.create_default_context(cafile=config.ca_file)
         if pin:
+            tls = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
             tls.check_hostname, tls.verify_mode = False, ssl.CERT_NONE
+        else:
+            tls = ssl.create_default_context(cafile=config.ca_file)
         connection = http.client.HTTPSConnection(address.netloc, timeout=_STALL_SECONDS, context=tls)
     with closing(connection):
         connection.connect()

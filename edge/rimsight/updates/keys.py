@@ -12,6 +12,7 @@ from rimsight.errors import ConfigError
 
 PrivateKey = Ed25519PrivateKey
 _UNREADABLE = (ValueError, UnsupportedAlgorithm)
+_PASSPHRASE_BYTES = 1023  # OpenSSL's limit
 
 
 def public_of(key: PrivateKey) -> str:
@@ -48,6 +49,8 @@ def read_passphrase(path: Path | None) -> bytes | None:
         return None
     if not (passphrase := _small_file(path).rstrip(b"\r\n")):
         raise ConfigError(f"{path} is empty. Write the passphrase in it.")
+    if len(passphrase) > _PASSPHRASE_BYTES:
+        raise ConfigError(f"{path} is over {_PASSPHRASE_BYTES:,} bytes. Write only the passphrase in it.")
     return passphrase
 
 

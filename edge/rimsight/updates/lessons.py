@@ -7,12 +7,11 @@ from typing import Literal
 
 import numpy as np
 
-from rimsight.errors import DataError, PictureError
-from rimsight.inspection.decoding import read_picture_file
+from rimsight.errors import DataError
+from rimsight.inspection.decoding import load_samples, read_picture_file
 from rimsight.learning.attribute_table import AttributeTable
-from rimsight.learning.extraction import Sample
+from rimsight.learning.extraction import Sample, read_each
 from rimsight.learning.teaching import Material
-from rimsight.progress import say
 from rimsight.updates import disk
 from rimsight.updates.ownership import as_owner_of
 from rimsight.updates.statements import Record
@@ -50,13 +49,13 @@ def write_lesson(folder: Path, material: Material) -> None:
             disk.write_whole(path, content)
 
     def kept(samples: list[Sample]) -> tuple[_Picture, ...]:
+        if not samples:
+            return ()
         pictures = []
-        for sample in samples:
-            try:
-                content = read_picture_file(sample.path)
-            except PictureError as error:
-                say(f"Warning: left out {sample.path}: {error}.")
-                continue
+        # Kept as a confirmed reject, a picture that no model can decode would hold up every update.
+        usable = read_each(lambda each: load_samples(each.path).width, samples, "Reading pictures")
+        for sample, _ in usable:
+            content = read_picture_file(sample.path)
             copy = folder / (_digest(content) + sample.path.suffix.lower())
             write(copy, content)
             pictures.append(
@@ -88,7 +87,7 @@ def read_lesson(folder: Path, is_new: bool) -> Material:
     except (FileNotFoundError, ValueError):
         raise DataError(f"{folder} is missing or damaged. Restore it from a backup.") from None
     confirmed, followers, unlabelled = (
-        [Sample(folder / each.file, each.name, each.label, each.group) for each in pictures]
+        [Sample(folder / each.file, each.name, each.label, each.group, is_kept=True) for each in pictures]
         for pictures in (index.confirmed, index.followers, index.unlabelled)
     )
     material = Material(None, confirmed, followers, unlabelled, checks_groups=is_new)

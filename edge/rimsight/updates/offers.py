@@ -28,5 +28,8 @@ def offered(state: State, update: Update, trusted: Collection[str]) -> State:
 def withdrawn(state: State, model: ReleaseId, reason: str) -> State:
     """For a model that is not the running one: it is neither taken nor fallen back on."""
     spares = tuple(slot for slot in state.slots[1:] if slot.model != model)
-    update = Update(model=model, key=None, phase="rolled_back", detail=reason)
+    update = state.update
+    # Another model's update goes on, and keeps its hold.
+    if update is None or not update.is_open or update.model == model:
+        update = Update(model=model, key=None, phase="rolled_back", detail=reason)
     return state.remembering(model, reason).but(slots=(state.current, *spares), update=update)
