@@ -8,8 +8,10 @@ export PATH := $(PATH):/usr/sbin
 demo: .venv/.ready
 	$(BIN)/rimsight demo $(ARGS)
 
-test: lint programs
-	$(BIN)/pytest --numprocesses 3 --dist worksteal $(ARGS)
+# One thread for each worker: idle BLAS and OpenMP threads spin, and starve the other workers.
+test:
+	$(MAKE) --jobs 2 lint programs
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist worksteal $(ARGS)
 
 lint: .venv/.ready
 	$(BIN)/ruff check .

@@ -81,3 +81,10 @@ def test_a_rollback_order_for_another_release_leaves_an_update_as_it_is(rig, eng
     held = rig.offer(blind)
     assert rig.hear(engineer.order(Rollback, model=other)) == held
     assert other.sha256 in rig.keeper.state.failed
+
+
+def test_approval_while_waiting_for_frames_lifts_no_doubt_that_comes_later(rig, blind):
+    rig.configure(shadow_frames=5).start().see("rust")
+    rig.offer(blind)
+    rig.updater.approve()
+    assert (rig.settle().phase, rig.running) == ("held", 1)

@@ -120,7 +120,7 @@ class Installer:
         keeper = self._keeper
         if update.key not in keeper.trusted:
             raise UpdateError("The key that offered it is no longer trusted.")
-        is_waiting = not (update.approved or self._recent.holds(self._config.shadow_frames))
+        is_waiting = not (update.hurried or self._recent.holds(self._config.shadow_frames))
         detail = f"Waiting for {self._config.shadow_frames} frames to compare on." if is_waiting else ""
         if is_waiting and update.detail == detail:
             return True

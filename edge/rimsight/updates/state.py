@@ -39,7 +39,8 @@ class Update(Record):
     phase: Phase
     detail: str = ""
     pointer: Pointer | None = None
-    approved: bool = False
+    hurried: bool = False  # a person ended its wait for frames
+    approved: bool = False  # a person saw the doubts about it
     shadow: Shadow | None = None
 
     @property

@@ -170,7 +170,10 @@ class Updater:
             state = self.keeper.state
             if state.update is None or state.update.phase not in ("checking", "held"):
                 raise UpdateError("No update is waiting for approval.")
-            self.keeper.commit(state.with_update(phase="checking", detail="", approved=True))
+            approved = state.update.approved or state.update.phase == "held"
+            self.keeper.commit(
+                state.with_update(phase="checking", detail="", hurried=True, approved=approved)
+            )
 
     def report(self) -> UpdateReport:
         keeper = self.keeper
