@@ -33,6 +33,7 @@ COREL = {
     "best": ("--preset", "best"),
     "fast": ("--preset", "fast"),
     "paper": ("--method", "paper"),
+    "all-taggers": ("--taggers", "transfer,ranking,regression"),
 }
 MASKS = {
     "whole": None,
@@ -91,7 +92,7 @@ def corel(arguments, name):
 def each_tagger(arguments):
     """Each one's five highest scores, before any fusion."""
     paths, tags, has = truth(arguments.data / "corel5k/test.csv")
-    for name in ("default", "paper"):
+    for name in ("all-taggers", "paper"):
         with open_model(corel_model(arguments, name)) as file:
             tagger = load_tagger(file, "cpu", 1)
         scores = [tagger.heads.scores(tagger.observer(load_picture(p, Levels()).pixels, None)) for p in paths]
@@ -143,7 +144,7 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--cache", type=Path, default=DEFAULT_CACHE)
     parser.add_argument("--only", nargs="+", choices=[*COREL, *others], default=[*COREL, *others])
-    parser.add_argument("--precision", choices=["int8", "both", "float"], default="int8")
+    parser.add_argument("--precision", choices=["int8", "both", "float"], default="both")
     arguments = parser.parse_args()
     arguments.cache.mkdir(parents=True, exist_ok=True)
     for name in arguments.only:

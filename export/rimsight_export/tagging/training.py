@@ -152,7 +152,10 @@ def _fit(
 
     seen = observe_all(observer, data, f"Reading in {precision}")
     drift = drift_when_hidden(observer, data, seen, options.seed)
-    heads = fit_heads(precision, seen, drift, data, taggers, options.count, options.seed)
+    # Beside the spotter, the others cost too little time to matter.
+    is_chosen = options.taggers or options.method == "paper" or "spotter" in taggers
+    spare: tuple[TaggerName, ...] = () if is_chosen else ("ranking", "transfer")
+    heads = fit_heads(precision, seen, drift, data, taggers, spare, options.count, options.seed)
     return replace(heads, members=members | heads.members)
 
 
