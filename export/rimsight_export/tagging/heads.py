@@ -65,9 +65,7 @@ def fit_heads(
     for name in spare:
         rest = {other: score for other, score in scores.items() if other != name}
         if (without := fused(rest))[1] >= enough:
-            say(
-                f"Leaving out {name} in {precision}: held-out F1 is {without[1]:.1%} without it, {f1:.1%} with."
-            )
+            say(f"Leaving out {name} in {precision}: held-out F1 goes from {f1:.1%} to {without[1]:.1%}.")
             scores, (fusion, f1) = rest, without
     chances = fusion.chances(scores)
 
