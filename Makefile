@@ -2,6 +2,8 @@ PYTHON ?= python3
 BIN := .venv/bin
 AS_ROOT := $(if $(filter 0,$(shell id -u)),,sudo)
 export PATH := $(PATH):/usr/sbin
+# Packages are installed uncompiled, and only the modules that get used are compiled and kept.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint programs lock
 

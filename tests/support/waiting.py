@@ -1,7 +1,7 @@
 import time
 
 
-def wait_until(condition, seconds=30, explain=lambda: ""):
+def wait_until(condition, seconds=120, explain=lambda: ""):
     """Returns the first true value of `condition()`. The limit only ends a hang: it does not test speed."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
