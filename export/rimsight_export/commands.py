@@ -7,6 +7,7 @@ import typer
 
 from rimsight.cli.options import AttributesOption, OutOption, UnlabelledOption
 from rimsight.errors import ConfigError
+from rimsight_export.command_options import BackboneOption, SeedOption, WeightsOption
 from rimsight_export.extras import require_extra
 from rimsight_export.presets import DEFAULT_PRESET, PresetName
 from rimsight_export.training_options import DEFAULT_FALSE_REJECTS, DEFAULT_STEPS, TrainOptions
@@ -44,17 +45,13 @@ def train(
     ] = DEFAULT_STEPS,
     preset: Annotated[PresetName, typer.Option(help="The backbone and its input size.")] = DEFAULT_PRESET,
     method: Annotated[Literal["default", "paper"], typer.Option(help="How defects are named.")] = "default",
-    backbone: Annotated[
-        str | None, typer.Option(metavar="NAME", help="A timm network to use instead of the preset's.")
-    ] = None,
-    weights: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The backbone's weights, for a site with no internet.")
-    ] = None,
+    backbone: BackboneOption = None,
+    weights: WeightsOption = None,
     name: Annotated[
         str | None, typer.Option(help="The model's name in results. Default: DATA's name.")
     ] = None,
     version: Annotated[int, typer.Option(min=1, help="The model's version in results.")] = 1,
-    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seeds all that is random.")] = 0,
+    seed: SeedOption = 0,
 ) -> None:
     """Train a model from folders of pictures and an attribute table."""
     require_extra("export")

@@ -41,8 +41,7 @@ class Groups(BaseModel):
 
 @dataclass(frozen=True)
 class AnsweredGroup:
-    samples: list[Sample]  # the confirmed picture comes first
-    digest: str
+    samples: list[Sample]  # the confirmed picture comes first, and its digest is each one's group
 
 
 @dataclass(frozen=True)
@@ -103,8 +102,7 @@ def read_answers(path: Path, view: str = "") -> list[AnsweredGroup]:
             [
                 Sample(path_within(folder, name), name, answers[number].label, group.digest)
                 for name in group.pictures
-            ],
-            group.digest,
+            ]
         )
         for number, group in groups.items()
         if number in answers

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 import typer
 
 from rimsight.cli.options import OutOption
+from rimsight_export.command_options import BackboneOption, SeedOption, WeightsOption
 from rimsight_export.extras import require_extra
 from rimsight_export.tagging.options import (
     DEFAULT_TAG_PRESET,
@@ -42,12 +43,8 @@ def train_tags(
     taggers: Annotated[
         str, typer.Option(metavar="LIST", help="Some of transfer,ranking,regression,spotter.")
     ] = "",
-    backbone: Annotated[
-        str | None, typer.Option(metavar="NAME", help="A timm network to use instead of the preset's.")
-    ] = None,
-    weights: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="The backbone's weights, for a site with no internet.")
-    ] = None,
+    backbone: BackboneOption = None,
+    weights: WeightsOption = None,
     detail_weights: Annotated[
         Path | None, typer.Option(metavar="FILE", help=f"The same for the spotter's {DETAIL.backbone}.")
     ] = None,
@@ -60,7 +57,7 @@ def train_tags(
     version: Annotated[
         int | None, typer.Option(min=1, help="The model's version. Default: the base's plus 1, or 1.")
     ] = None,
-    seed: Annotated[int, typer.Option(min=0, max=2**32 - 1, help="Seeds all that is random.")] = 0,
+    seed: SeedOption = 0,
 ) -> None:
     """Train a tagger, and a captioner if the table has captions."""
     require_extra("export")
