@@ -5,7 +5,7 @@ export PATH := $(PATH):/usr/sbin
 # Packages are installed uncompiled, and only the modules that get used are compiled and kept.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint programs lock
+.PHONY: demo test test-slow lint programs lock
 
 demo: .venv/.ready
 	$(BIN)/rimsight demo $(ARGS)
@@ -14,6 +14,9 @@ demo: .venv/.ready
 test:
 	$(MAKE) --jobs 2 lint programs
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist worksteal $(ARGS)
+
+test-slow: .venv/.ready programs
+	$(BIN)/pytest -m slow $(ARGS)
 
 lint: .venv/.ready
 	$(BIN)/ruff check .

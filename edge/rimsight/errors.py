@@ -37,6 +37,10 @@ class BrokerError(RimsightError):
     """The MQTT broker cannot be reached, or refuses."""
 
 
+class CameraError(RimsightError):
+    """A camera cannot be opened, or gives no new frame."""
+
+
 class UpdateError(RimsightError):
     """A signed model or an order is refused."""
 

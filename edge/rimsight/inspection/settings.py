@@ -59,3 +59,10 @@ class InspectionSettings(SettingsTable):
         if self.mm_per_pixel is None and any(rule.least_area_mm2 for rule in self.rules):
             raise ValueError("least_area_mm2 needs mm_per_pixel")
         return self
+
+
+class ViewSettings(SettingsTable):
+    """What a camera or a recipe changes. All that it leaves out stays as the station has it."""
+
+    model: ExistingFile | None = None
+    inspection: InspectionSettings = InspectionSettings()
