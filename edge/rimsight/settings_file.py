@@ -1,5 +1,6 @@
 """Reads a TOML file into typed tables, and explains each mistake in it."""
 
+import os
 import tomllib
 from collections.abc import Iterator
 from difflib import get_close_matches
@@ -26,15 +27,35 @@ def _beside_the_file(value: object, info: ValidationInfo) -> Path:
         raise ValueError("give a path, in quotes")
     if any(character < " " for character in str(value)):
         raise ValueError("the path holds a backslash escape; write it with / or in 'single quotes'")
-    return Path(info.context or "", Path(str(value).strip()).expanduser())
+    path = Path(info.context or "", Path(str(value).strip()).expanduser())
+    return _as_credential(path, info.context) if info.context else path
+
+
+def _as_credential(path: Path, folder: Path) -> Path:
+    """Only root reads the folder `secrets`. systemd gives the service a copy of each file in it."""
+    credentials = os.environ.get("CREDENTIALS_DIRECTORY")
+    if not credentials or not path.is_relative_to(folder / "secrets"):
+        return path
+    copy = Path(credentials, "_".join(path.relative_to(folder).parts))
+    return copy if copy.exists() else path
 
 
 SettingsPath = Annotated[Path, BeforeValidator(_beside_the_file)]
 
 
 def _existing_file(path: Path) -> Path:
-    if not path.is_file():
-        raise ValueError(f"{path} is not a file")
+    try:
+        if not path.is_file():
+            raise ValueError(f"{path} is not a file")
+    except PermissionError:
+        if "secrets" not in path.parts:
+            raise ValueError(f"{path} is in a folder that this user may not open") from None
+        if "CREDENTIALS_DIRECTORY" not in os.environ:
+            raise ValueError(f"only root may read {path}; run the command with sudo") from None
+        raise ValueError(
+            f"{path} was not there when the service started; put it there and restart, "
+            "because a reload reads no new secrets"
+        ) from None
     return path
 
 
