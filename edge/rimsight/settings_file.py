@@ -117,7 +117,7 @@ def _explain(mistake: ErrorDetails, keys: list[_Key]) -> str:
         return f"{'.'.join(key)} is missing."
     if mistake["type"] == "extra_forbidden":
         return f"{'.'.join(key)} is not a setting. {_nearest(key, keys)}"
-    return f"{'.'.join(key)}: {reason(mistake)}."
+    return f"{'.'.join(key)}{': ' * bool(key)}{reason(mistake)}."
 
 
 def _place(table: _Key) -> str:
@@ -127,10 +127,14 @@ def _place(table: _Key) -> str:
 
 
 def _nearest(key: _Key, keys: list[_Key]) -> str:
-    table, name = tuple(part for part in key[:-1] if not part.isdigit()), key[-1].lower()
-    siblings = [known[-1] for known in keys if known[:-1] == table]
-    for known in keys:
-        if known[-1] == name and known[:-1] != table:
+    table: _Key = ()
+    for part in key[:-1]:  # without the numbers and names of repeated tables
+        table += (part,) * ((*table, part) in keys)
+    name, siblings = key[-1].lower(), list(dict.fromkeys(known[-1] for known in keys if known[:-1] == table))
+    if key[-1] in siblings:
+        return "It is for another kind."
+    for known in sorted(keys, key=len) if name not in siblings else ():
+        if known[-1] == name:
             return f"It belongs {_place(known[:-1])}."
     if matches := get_close_matches(name, siblings, n=1):
         return f"Did you mean {matches[0]}?"

@@ -5,6 +5,7 @@ import itertools
 import json
 
 from rimsight.alarms import Alarms
+from rimsight.inspection.look import Look
 from rimsight.learning.teaching import Lesson, read_material
 from rimsight.station.config import load_config
 from rimsight.updates.disk import has_hash
@@ -116,7 +117,7 @@ class Rig:
         picture = png(kind)
         for _ in range(count):
             result = self.keeper.inspector.inspect(picture)
-            self.updater.observe([(picture, result)])
+            self.updater.observe([Look(result, picture)])
         self.updater.step()
         return result
 

@@ -19,7 +19,7 @@ def run(rig, v2, monkeypatch):
     rig.configure(probation_results=1000, hang_seconds=0.3).start().offer(v2)
     rig.stop()
     monkeypatch.setattr(daemon, "_TICK_SECONDS", 0.01)
-    ended, inspect = threading.Event(), Inspector.inspect
+    ended, inspect = threading.Event(), Inspector.examine
 
     def end(_status):
         ended.set()
@@ -30,7 +30,7 @@ def run(rig, v2, monkeypatch):
             delay(ended)
             return inspect(*arguments)
 
-        monkeypatch.setattr(Inspector, "inspect", slowly)
+        monkeypatch.setattr(Inspector, "examine", slowly)
         for number in range(frames):
             (rig.folder / f"incoming/{number}.png").write_bytes(png("good"))
         config = rig.config.model_copy(update={"workers": 1})

@@ -3,6 +3,7 @@
 import pytest
 
 from rimsight.errors import ConfigError, ModelError, UpdateError
+from rimsight.inspection.look import Look
 from rimsight.updates.statements import Rollback
 
 
@@ -22,7 +23,7 @@ def test_faults_on_probation_roll_back_and_are_remembered(rig, engineer, toy):
 
 def test_rejects_and_bad_pictures_are_no_fault_of_a_model(rig, v2):
     rig.offer(v2)
-    rig.updater.observe([(b"", rig.keeper.inspector.inspect(b"no picture"))] * 5)
+    rig.updater.observe([Look(rig.keeper.inspector.inspect(b"no picture"))] * 5)
     assert rig.settle().phase == "probation"
     rig.see("rust", 3)
     assert (rig.settle().phase, rig.updater.report().since.rejects) == ("installed", 8)

@@ -12,15 +12,19 @@ def run(
     config: ConfigOption,
     as_json: Annotated[bool, typer.Option("--json", help="Also print each Result.")] = False,
 ) -> None:
-    """Run a station: inspect each picture that arrives, journal the result and publish it."""
+    """Run a station: inspect each file or triggered part, journal the result and publish it."""
     from rimsight.station.config import load_config
 
     # A mistake in the settings is reported before the runtime has to load.
     settings = load_config(config)
 
     from rimsight.station.daemon import run_station
+    from rimsight.station.reloading import Reloader
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("rimsight").setLevel(logging.INFO)
-    if not run_station(settings, lambda result: print(result.to_json(), flush=True) if as_json else None):
+    reloader = Reloader(config)
+    if not run_station(settings, lambda r: print(r.to_json(), flush=True) if as_json else None, reloader):
         raise typer.Exit(1)
+    if reloader.is_accepted:
+        reloader.start_anew()

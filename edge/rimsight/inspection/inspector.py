@@ -1,5 +1,6 @@
 """The way of a frame: decode, check its health, find regions, name each, apply the rules, tag."""
 
+import copy
 import logging
 import os
 import time
@@ -100,15 +101,24 @@ class Inspector:
         if main is None:
             raise ModelError("The model can neither name defects nor tag. Train it again.")
         self.provider, self.precision = main.provider, main.precision
-        self._settings = settings or InspectionSettings()
-        self._levels = camera_levels(self._settings, manifest.levels)
-        self._mask = camera_mask(self._settings)
         self._detector = self._engine.detector if self._engine else None
+        self._apply(settings or InspectionSettings())
+
+    def with_settings(self, settings: InspectionSettings) -> Self:
+        """The same loaded model, for another camera or variant of the part."""
+        other = copy.copy(self)
+        other._apply(settings)
+        return other
+
+    def _apply(self, settings: InspectionSettings) -> None:
+        self.settings = settings
+        self._levels = camera_levels(self.settings, self.manifest.levels)
+        self._mask = camera_mask(self.settings)
         if self._detector:
-            self._area = Area(self._settings, self._detector)
-            self._rules = rules_by_label(self._settings.rules, self.engine.recogniser.labels)
+            self._area = Area(self.settings, self._detector)
+            self._rules = rules_by_label(self.settings.rules, self.engine.recogniser.labels)
         else:
-            refuse_for_crops(self._settings)
+            refuse_for_crops(self.settings)
 
     @property
     def engine(self) -> Engine:
@@ -181,7 +191,7 @@ class Inspector:
     def _findings(self, picture: Picture) -> Findings:
         # Glare is hidden only from naming and tags: to the detector, a white spot may be the defect.
         legible = (
-            without_glare(picture.pixels, picture.visible) if self._settings.mask_glare else picture.visible
+            without_glare(picture.pixels, picture.visible) if self.settings.mask_glare else picture.visible
         )
         if self._detector:
             findings = self._judge_frame(picture, legible, self._detector)
@@ -202,7 +212,7 @@ class Inspector:
 
     def _judge_frame(self, picture: Picture, legible: Visible | None, detector: Detector) -> Findings:
         found = detector.detect(picture, self._area.cells(picture))
-        knows_good, scale = detector.settings.knows_good, self._settings.mm_per_pixel
+        knows_good, scale = detector.settings.knows_good, self.settings.mm_per_pixel
 
         def score(heat: float) -> float | None:
             return detector.thresholds.score(heat) if knows_good else None
@@ -226,7 +236,7 @@ class Inspector:
         ]
         defects = with_waivers(named, self._rules)
         margin, visible = found.heat - detector.thresholds.logit, self._area.visible_share(picture)
-        if complaint := hidden_complaint(visible, found.blind, self._settings.most_hidden):
+        if complaint := hidden_complaint(visible, found.blind, self.settings.most_hidden):
             return Findings("error", defects, margin=margin, error=complaint, visible=visible)
         rejected = found.count > sum(defect.waived for defect in defects)
         verdict: Verdict = "fail" if rejected else "pass" if knows_good else "not_judged"

@@ -52,6 +52,7 @@ class Defect(_Payload):
     extent_mm2: float | None = Field(default=None, description="Null unless a scale is set.")
     score: float | None = Field(default=None, description="As the Result's, for this defect alone.")
     waived: bool = Field(default=False, description="A rule lets the part pass with this defect.")
+    camera: str | None = Field(default=None, description="Whose frame it is in, if there are several.")
     evidence: Evidence = Evidence()
 
 
@@ -67,8 +68,18 @@ class ModelIdentity(_Payload):
     lessons: str | None = Field(default=None, description="A hash of what was taught after training.")
 
 
+class View(_Payload):
+    """One camera's share in a verdict."""
+
+    camera: str
+    verdict: Verdict
+    score: float | None = None
+    error: str | None = None
+    model: ModelIdentity
+
+
 class Result(_Payload):
-    """The outcome of inspecting one picture."""
+    """The outcome of inspecting one picture, or one part from several cameras."""
 
     schema_version: Literal[1] = Field(default=1, alias="schema")
     id: str = Field(default_factory=new_result_id, description="Unique for ever. A repeat has the same id.")
@@ -76,6 +87,8 @@ class Result(_Payload):
     epoch: str | None = Field(default=None, description="Changes when the station's journal is replaced.")
     seq: int | None = Field(default=None, description="Counts from 1 within an epoch, without gaps.")
     part_id: str | None = None
+    recipe: str | None = None
+    inspection_id: int | None = Field(default=None, description="Of a triggered part, as the PLC reads it.")
     time: str = Field(default_factory=utc_now, description="UTC, ISO 8601.")
     source: str | None = None
     verdict: Verdict
@@ -87,6 +100,7 @@ class Result(_Payload):
     visible: float | None = Field(
         default=None, description="The share of the inspected area that no mask hid."
     )
+    views: tuple[View, ...] = Field(default=(), description="One for each camera, if there are several.")
     model: ModelIdentity
     timing_ms: dict[str, float]
 

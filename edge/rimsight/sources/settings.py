@@ -1,9 +1,11 @@
 """The [source] table of a station's settings."""
 
+import re
 from typing import Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
+from rimsight.errors import ConfigError
 from rimsight.settings_file import SettingsPath, SettingsTable
 
 
@@ -13,6 +15,30 @@ class FolderConfig(SettingsTable):
     finished: Literal["keep", "move", "delete"] = "keep"
     move_to: SettingsPath | None = None
     stall_seconds: float = Field(default=10, gt=0, le=3600, strict=True)
+    name_pattern: str | None = None
+
+    def names_in(self, file: str) -> tuple[str | None, str | None]:
+        """The part id and the recipe. Raises ConfigError if a recipe is expected, and the name has none."""
+        if not self.name_pattern:
+            return None, None
+        pattern = re.compile(self.name_pattern)
+        groups = match.groupdict() if (match := pattern.search(file)) else {}
+        if "recipe" in pattern.groupindex and not match:
+            raise ConfigError(
+                "the file's name does not match source.name_pattern, so its recipe is not known"
+            )
+        return groups.get("part_id") or None, groups.get("recipe")
+
+    @field_validator("name_pattern")
+    @classmethod
+    def _check_pattern(cls, pattern: str) -> str:
+        try:
+            groups = set(re.compile(pattern).groupindex)
+        except re.error as error:
+            raise ValueError(f"it is not a regular expression: {error}") from None
+        if not groups or groups - {"part_id", "recipe"}:
+            raise ValueError("name its groups part_id or recipe, as in '(?P<part_id>[A-Z]-\\d+)'")
+        return pattern
 
     @model_validator(mode="after")
     def _check_folders(self) -> Self:

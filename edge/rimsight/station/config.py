@@ -1,13 +1,19 @@
 """The settings in station.toml."""
 
+from collections import Counter
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self, get_args
 from urllib.parse import urlsplit
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, TypeAdapter, ValidationInfo, field_validator, model_validator
 
+from rimsight import limits
+from rimsight.history.settings import PicturesConfig
+from rimsight.inspection.settings import ViewSettings
 from rimsight.settings_file import ExistingFile, SettingsTable, read_settings
+from rimsight.sources.cameras.settings import CameraConfig
 from rimsight.sources.settings import FolderConfig
+from rimsight.station.line.settings import PlcConfig, TriggerConfig
 from rimsight.station.topics import topic_safe
 from rimsight.updates.settings import ModelSetup
 
@@ -78,11 +84,90 @@ class JournalConfig(SettingsTable):
     budget_mb: float = Field(default=1024, ge=1, le=1e9, strict=True)
 
 
+class Recipe(ViewSettings):
+    name: str = Field(min_length=1, max_length=limits.STATION_NAME_CHARACTERS)
+    number: int | None = Field(default=None, ge=1, le=65535, strict=True)  # by which a PLC asks for it
+    cameras: dict[str, ViewSettings] = Field(default={})
+
+
 class StationConfig(ModelSetup):
     workers: int | None = Field(default=None, ge=1, le=64, strict=True)
-    source: FolderConfig
+    source: FolderConfig | CameraConfig | tuple[CameraConfig, ...]
+    trigger: TriggerConfig | None = None
+    plc: PlcConfig | None = None
+    recipes: tuple[Recipe, ...] = Field(default=(), max_length=limits.RECIPES)
     journal: JournalConfig = JournalConfig()
+    pictures: PicturesConfig = PicturesConfig()
     mqtt: MqttConfig | None = None
+
+    @property
+    def folder(self) -> FolderConfig | None:
+        return self.source if isinstance(self.source, FolderConfig) else None
+
+    @property
+    def cameras(self) -> tuple[CameraConfig, ...]:
+        if isinstance(self.source, FolderConfig):
+            return ()
+        return self.source if isinstance(self.source, tuple) else (self.source,)
+
+    @property
+    def triggering(self) -> TriggerConfig:
+        return self.trigger or TriggerConfig(kind="plc" if self.plc else "free")
+
+    @field_validator("source", mode="plain")
+    @classmethod
+    def _read_source(cls, source: Any, info: ValidationInfo) -> Any:
+        """By its kind, or every mistake would be reported once for each kind."""
+        if isinstance(source, list) and len(source) == 1:
+            [source] = source
+        if isinstance(source, list | tuple):
+            if not 1 <= len(source) <= limits.CAMERAS:
+                raise ValueError(f"give from 1 to {limits.CAMERAS} cameras")
+            return TypeAdapter(tuple[CameraConfig, ...]).validate_python(source, context=info.context)
+        if isinstance(source, FolderConfig | CameraConfig):
+            return source
+        kind = source.get("kind", "folder") if isinstance(source, dict) else "folder"
+        if kind not in (kinds := ("folder", *get_args(CameraConfig.model_fields["kind"].annotation))):
+            raise ValueError(f"kind should be one of {', '.join(kinds)}, not {kind!r}")
+        return (FolderConfig if kind == "folder" else CameraConfig).model_validate(
+            source, context=info.context
+        )
+
+    @model_validator(mode="after")
+    def _check_triggers(self) -> Self:
+        kind = self.triggering.kind
+        if self.folder and (self.trigger or self.plc):
+            raise ValueError(
+                "[trigger] and [plc] need a camera as the source: in a folder, each file is a part"
+            )
+        if (kind == "plc") != (self.plc is not None):
+            raise ValueError('set both trigger.kind = "plc" and a [plc] table, or neither')
+        if kind == "mqtt" and not self.mqtt:
+            raise ValueError('trigger.kind = "mqtt" needs an [mqtt] table')
+        if kind == "hardware" and not all(camera.trigger_line for camera in self.cameras):
+            raise ValueError('trigger.kind = "hardware" needs a trigger_line for each camera')
+        if self.cameras and not self.trigger and not self.plc and any(c.trigger_line for c in self.cameras):
+            raise ValueError('a trigger_line needs a [trigger] table, such as kind = "hardware"')
+        return self
+
+    @model_validator(mode="after")
+    def _check_names(self) -> Self:
+        cameras = [camera.name for camera in self.cameras]
+        for what, names in (
+            ("cameras have the name", [name.casefold() for name in cameras]),
+            ("recipes have the name", [recipe.name.casefold() for recipe in self.recipes]),
+            ("recipes have the number", [str(recipe.number) for recipe in self.recipes if recipe.number]),
+        ):
+            if repeated := [name for name, count in Counter(names).items() if count > 1]:
+                raise ValueError(f"two {what} {repeated[0]}: give each its own")
+        for recipe in self.recipes:
+            if self.plc and not recipe.number:
+                raise ValueError(f"the recipe {recipe.name} needs a number, by which the PLC asks for it")
+            if strangers := sorted(recipe.cameras.keys() - cameras):
+                raise ValueError(
+                    f"the recipe {recipe.name} names the camera {strangers[0]}, and no [source] does"
+                )
+        return self
 
 
 def load_config(path: Path) -> StationConfig:

@@ -9,12 +9,12 @@ from pydantic import BaseModel
 
 from rimsight.inspection.result import ModelIdentity, Result
 
-_STOPS_INSPECTION = frozenset({"journal_failing", "folder_missing"})
+_STOPS_INSPECTION = ("journal_failing", "folder_missing", "inspection_hangs", "plc_address", "camera_")
 _RECENT_RESULTS = 1000
 
 
 def is_ready(alarms: dict[str, str]) -> bool:
-    return _STOPS_INSPECTION.isdisjoint(alarms)
+    return not any(code.startswith(_STOPS_INSPECTION) for code in alarms)
 
 
 class Status(BaseModel):
@@ -41,6 +41,7 @@ class Health(BaseModel):
     backlog: int
     waiting: int
     lost_files: int
+    lost_results: int
     alarms: dict[str, str]
 
 

@@ -10,11 +10,12 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from typing import Any
+from typing import Any, Literal
 
 from rimsight import limits
 from rimsight.alarms import Alarms
 from rimsight.errors import JournalError
+from rimsight.history import index
 from rimsight.inspection.result import Result
 from rimsight.sources.file_records import FileRecord, Stamp
 from rimsight.sources.frame import Frame
@@ -130,23 +131,59 @@ class Journal:
     def record(self, inspected: Sequence[tuple[Frame, Result]]) -> list[Result]:
         """Numbers the results and stores them. Returns them as stored."""
         with self._lock:
-            station = {"station": self._config.station, "epoch": self.epoch}
-            results = [
-                result.model_copy(update={**station, "id": frame.id, "seq": seq})
-                for seq, (frame, result) in enumerate(inspected, self.last_seq + 1)
-            ]
-            last_seq, acknowledged = self.last_seq + len(results), self.acknowledged
-            with self._commit("store results") as database:
-                database.executemany("DELETE FROM spool WHERE id = ?", [(result.id,) for result in results])
-                database.executemany(
-                    "INSERT INTO results VALUES (?, ?)", [(r.seq, r.to_json()) for r in results]
-                )
-                database.execute(
-                    "UPDATE journal SET last_seq = ?, acknowledged = ?", (last_seq, acknowledged)
-                )
-            self.last_seq, self._saved_acknowledged = last_seq, acknowledged
+            stored = self._store([r.model_copy(update={"id": frame.id}) for frame, r in inspected], "spool")
+            self.last_seq += len(stored)
             self._count_spooled([frame for frame, _ in inspected], -1)
-        return results
+        return stored
+
+    def note_triggers(self, if_stopped: Sequence[Result]) -> None:
+        with self._commit("store results") as database:
+            database.executemany(
+                "INSERT INTO triggers VALUES (?, ?)", [(r.id, r.to_json()) for r in if_stopped]
+            )
+
+    def record_parts(self, results: Sequence[Result], answer: Callable[[Result], Result]) -> list[Result]:
+        """`answer` hands each stored verdict to whoever asked. What they got in its place is stored too."""
+        with self._lock:
+            stored = self._store(results, "triggers")
+            answered = list(map(answer, stored))
+            try:
+                if answered != stored:
+                    with suppress(JournalError), self._commit("store results") as database:
+                        index.take_back(database, after=self.last_seq)
+                        self._insert(database, answered)
+            finally:
+                # Only now can the publisher see them.
+                self.last_seq += len(stored)
+        return answered
+
+    def open_triggers(self) -> list[Result]:
+        return [
+            Result.model_validate_json(row)
+            for (row,) in self._query("SELECT json FROM triggers ORDER BY rowid")
+        ]
+
+    def _store(self, results: Sequence[Result], waiting_in: Literal["spool", "triggers"]) -> list[Result]:
+        station = {"station": self._config.station, "epoch": self.epoch}
+        stored = [
+            r.model_copy(update={**station, "seq": seq}) for seq, r in enumerate(results, self.last_seq + 1)
+        ]
+        acknowledged = self.acknowledged
+        with self._commit("store results") as database:
+            database.executemany(
+                f"DELETE FROM {waiting_in} WHERE id = ?", [(result.id,) for result in stored]
+            )
+            self._insert(database, stored)
+            database.execute(
+                "UPDATE journal SET last_seq = ?, acknowledged = ?",
+                (self.last_seq + len(stored), acknowledged),
+            )
+        self._saved_acknowledged = acknowledged
+        return stored
+
+    def _insert(self, database: sqlite3.Connection, results: Sequence[Result]) -> None:
+        database.executemany("INSERT INTO results VALUES (?, ?)", [(r.seq, r.to_json()) for r in results])
+        index.add(database, after=self.last_seq)
 
     def results(self, first: int, last: int, most: int) -> list[tuple[int, bytes]]:
         """The seq and JSON of each result in a range that has not been pruned."""
@@ -179,9 +216,7 @@ class Journal:
                 )
                 return
             with self._commit("prune results") as database:
-                database.execute(
-                    "DELETE FROM results WHERE seq <= ?", (min(oldest + _PRUNED_ROWS, delivered),)
-                )
+                index.prune(database, min(oldest + _PRUNED_ROWS, delivered))
         self._alarms.clear("journal_over_budget")
 
     def is_spooled(self, frame_id: str) -> bool:

@@ -9,9 +9,10 @@ from pathlib import Path
 
 from rimsight.alarms import Alarms
 from rimsight.errors import JournalError
+from rimsight.history import index
 
 FILE_NAME = "journal.sqlite"
-FORMAT = 1
+FORMAT = 2
 
 _SCHEMA = """
 CREATE TABLE journal (epoch TEXT NOT NULL, last_seq INTEGER NOT NULL, acknowledged INTEGER NOT NULL);
@@ -27,6 +28,8 @@ CREATE TABLE files (
     digest BLOB, frame_id TEXT NOT NULL
 ) WITHOUT ROWID;
 """
+# A trigger's row holds the error that it ends in if the station dies.
+_SINCE_FORMAT_2 = "CREATE TABLE triggers (id TEXT NOT NULL UNIQUE, json TEXT NOT NULL);"
 
 
 class DamagedJournalError(Exception):
@@ -106,6 +109,11 @@ def _connect(path: Path) -> sqlite3.Connection:
     if database.execute("PRAGMA user_version").fetchone() == (0,):
         database.executescript(
             f"BEGIN; {_SCHEMA} INSERT INTO journal VALUES ('{os.urandom(4).hex()}', 0, 0);"
-            f"PRAGMA user_version = {FORMAT}; COMMIT;"
+            "PRAGMA user_version = 1; COMMIT;"
         )
+    if database.execute("PRAGMA user_version").fetchone() == (1,):
+        with database:
+            database.executescript(f"BEGIN; {_SINCE_FORMAT_2} {index.SCHEMA}")
+            index.add(database, after=0)
+            database.execute("PRAGMA user_version = 2")
     return database

@@ -38,6 +38,7 @@ class Publisher:
         status: Callable[[], Status],
         health: Callable[[], Health],
         updater: Updater | None = None,
+        on_trigger: Callable[[bytes], None] | None = None,
     ) -> None:
         self._config = config
         self._journal = journal
@@ -45,6 +46,7 @@ class Publisher:
         self._status = status
         self._health = health
         self._updater = updater
+        self._on_trigger = on_trigger
         self._root = topics.topic(config.prefix, status().station, "")
         self._replays: deque[Replay] = deque()
         self._wakeup = Wakeup()
@@ -91,6 +93,8 @@ class Publisher:
         if updater and updater.keeper.roots.trusted:
             # Keys come first, since the order may be signed by a new one.
             listeners |= {topics.KEYS: updater.hear_keys, topics.DESIRED: updater.hear_order}
+        if self._on_trigger:
+            listeners[topics.TRIGGER] = self._on_trigger
         for leaf in listeners:
             if not connection.subscribe(self._root + leaf):
                 self._alarms.set("topic_refused", f"The broker refuses {self._root}{leaf}. Check its ACL.")
@@ -119,8 +123,9 @@ class Publisher:
             outbox.read_acks()
             for command in connection.take_messages():
                 leaf = command.topic.removeprefix(self._root)
-                # A retained replay is an old one, which the broker repeats at every connection.
-                if command.payload and leaf in listeners and not (command.retain and leaf == topics.REPLAY):
+                # A retained command is an old one, which the broker repeats at every connection.
+                is_old = command.retain and leaf in (topics.REPLAY, topics.TRIGGER)
+                if leaf in listeners and not is_old and (command.payload or leaf == topics.TRIGGER):
                     listeners[leaf](bytes(command.payload))
 
         outbox.send_retained(topics.STATUS, self._status().offline().model_dump_json())

@@ -3,6 +3,7 @@
 RESULT = "result"
 STATUS = "status"
 HEALTH = "health"
+TRIGGER = "cmd/trigger"
 REPLAY = "cmd/replay"
 DESIRED = "model/desired"
 KEYS = "model/keys"

@@ -1,20 +1,22 @@
 """Inspects spooled frames on several threads, and hands them back in their order of arrival."""
 
-import logging
 from collections import deque
-from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import NamedTuple
 
 from rimsight import limits
-from rimsight.inspection.inspector import FAULT, Inspector
-from rimsight.inspection.result import ModelIdentity, Result
+from rimsight.errors import ConfigError
+from rimsight.inspection.inspector import Inspector
+from rimsight.inspection.look import Look, error_result, look_at
+from rimsight.inspection.result import ModelIdentity, printable
 from rimsight.inspection.runtime import usable_cores
 from rimsight.sources.frame import Frame
+from rimsight.station.config import StationConfig
 from rimsight.station.journal import Journal
+from rimsight.station.recipes import Recipes
 
-_log = logging.getLogger("rimsight")
 _MOST_DEFAULT_WORKERS = 4
 _FRAMES_PER_WORKER = 32
 _BYTES_IN_HAND = 64 * limits.MIB
@@ -22,32 +24,38 @@ _BYTES_IN_HAND = 64 * limits.MIB
 _GROUP_SECONDS = 0.025
 
 
-def inspect_frame(inspector: Inspector, frame: Frame) -> Result:
-    fault = frame.fault
-    if fault is None:
-        try:
-            return inspector.inspect(frame.picture, frame.source)
-        except Exception as error:
-            # Left in the spool, this frame would stop the station again at every start.
-            _log.exception("Inspecting %r failed", frame.source)
-            fault = f"{FAULT}: {error!r}"
-    return Result(
-        verdict="error", error=fault, source=frame.source, model=inspector.model, timing_ms={"total": 0}
-    )
+def worker_count(config: StationConfig) -> int:
+    return config.workers or min(usable_cores(), _MOST_DEFAULT_WORKERS)
+
+
+def inspect_frame(inspector: Inspector, frame: Frame, **names: str | None) -> Look:
+    if frame.fault is None:
+        look = look_at(inspector, frame.picture, frame.source)
+    else:
+        look = Look(error_result(inspector.model, frame.source, frame.fault), frame.picture)
+    return replace(look, result=look.result.model_copy(update=names))
+
+
+@dataclass(frozen=True, eq=False)
+class Busy:
+    """One inspection that has not ended."""
+
+    model: ModelIdentity
 
 
 class _Job(NamedTuple):
     frame: Frame
-    model: ModelIdentity
-    result: Future[Result]
+    busy: Busy
+    result: Future[Look]
 
 
 class Workers:
     """Each frame takes the model of the moment when it is handed out, so a swap falls between two frames."""
 
-    def __init__(self, inspector: Callable[[], Inspector], journal: Journal, count: int | None) -> None:
-        count = count or min(usable_cores(), _MOST_DEFAULT_WORKERS)
-        self._inspector = inspector
+    def __init__(self, config: StationConfig, recipes: Recipes, journal: Journal) -> None:
+        count = worker_count(config)
+        self._folder = config.folder
+        self._recipes = recipes
         self._journal = journal
         self._most_frames = _FRAMES_PER_WORKER * count
         self._pool = ThreadPoolExecutor(count, "inspect")
@@ -59,22 +67,32 @@ class Workers:
         return bool(self._jobs)
 
     @property
-    def waiting_on(self) -> ModelIdentity | None:
-        """The model that has the oldest frame in hand, if that has no result yet."""
-        return self._jobs[0].model if self._jobs and not self._jobs[0].result.done() else None
+    def waiting_on(self) -> Busy | None:
+        """The oldest frame in hand, if that has no result yet."""
+        return self._jobs[0].busy if self._jobs and not self._jobs[0].result.done() else None
 
     def take_from_spool(self) -> None:
         frames = self._most_frames - len(self._jobs)
         room = _BYTES_IN_HAND - sum(len(job.frame.picture) for job in self._jobs)
         if room > 0 and frames > 0 and self._journal.spooled_frames > len(self._jobs):
             for position, frame in self._journal.spooled(self._position, frames, room):
-                inspector = self._inspector()
-                self._jobs.append(
-                    _Job(frame, inspector.model, self._pool.submit(inspect_frame, inspector, frame))
-                )
+                self._jobs.append(self._hand_out(frame))
                 self._position = position
 
-    def finished(self) -> list[tuple[Frame, Result]]:
+    def _hand_out(self, frame: Frame) -> _Job:
+        part_id = recipe = None
+        inspector, checked = self._recipes.running, frame
+        try:
+            if self._folder:
+                part_id, wanted = self._folder.names_in(printable(frame.file or ""))
+                recipe = self._recipes.named(wanted)
+                inspector = self._recipes.inspector(recipe)
+        except ConfigError as error:
+            checked = replace(frame, fault=frame.fault or str(error))
+        look = self._pool.submit(inspect_frame, inspector, checked, part_id=part_id, recipe=recipe)
+        return _Job(frame, Busy(inspector.model), look)
+
+    def finished(self) -> list[tuple[Frame, Look]]:
         """The oldest frames that are done. They are offered again until they are released."""
         if self._jobs:
             # Half of a long queue keeps the workers busy during the commit.

@@ -48,6 +48,11 @@ class Keeper:
     def trusted(self) -> set[str]:
         return trusted_keys(self.state, self.roots)
 
+    @property
+    def was_updated(self) -> bool:
+        """Whether the running model may differ from the one that the settings were written for."""
+        return bool(self.state.current.key) or self.state.current.lessons != self.state.lessons
+
     def commit(self, state: State, inspector: Inspector | None = None) -> None:
         """Raises OSError, and then changes nothing in memory."""
         state = state.but(generation=self.state.generation + 1)

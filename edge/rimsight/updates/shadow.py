@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from rimsight import limits
@@ -11,6 +11,7 @@ from rimsight.updates.statements import Record
 
 if TYPE_CHECKING:
     from rimsight.inspection.inspector import Inspector
+    from rimsight.inspection.look import Look
 
 _ENOUGH_FRAMES = 50  # beyond these, frames are not worth judging twice
 
@@ -57,19 +58,20 @@ class RecentFrames:
     """The last pictures that were judged, in bounded memory. One thread adds, and another reads."""
 
     def __init__(self) -> None:
-        self._frames: deque[tuple[bytes, str, Opinion]] = deque()
+        self._frames: deque[tuple[Look, bool]] = deque()
         self._bytes = 0
         self._is_full = False
 
-    def add(self, picture: bytes, result: Result) -> None:
-        if result.verdict == "error":
+    def add(self, look: "Look", is_plain: bool) -> None:
+        """`is_plain`: it was judged with the station's own settings, as a candidate will."""
+        if look.result.verdict == "error":
             return
-        self._frames.append((picture, result.model.sha256, Opinion.of(result)))
-        self._bytes += len(picture)
+        self._frames.append((replace(look, margin=None), is_plain))
+        self._bytes += look.size
         while len(self._frames) > limits.SHADOW_FRAMES or (
             self._bytes > limits.SHADOW_BYTES and len(self._frames) > 1
         ):
-            self._bytes -= len(self._frames.popleft()[0])
+            self._bytes -= self._frames.popleft()[0].size
             self._is_full = True
 
     def holds(self, count: int) -> bool:
@@ -78,10 +80,11 @@ class RecentFrames:
 
     def as_judged_by(self, running: "Inspector", least: int) -> tuple[tuple[bytes, ...], list[Opinion]]:
         """What another model judged is judged again, or a bad model's verdicts would hold up its cure."""
-        frames = list(self._frames.copy())
-        own = sum(judge == running.model.sha256 for _, judge, _ in frames)
-        frames = frames[-max(own, least, _ENOUGH_FRAMES) :]
-        return tuple(picture for picture, _, _ in frames), [
-            opinion if judge == running.model.sha256 else Opinion.of(running.inspect(picture))
-            for picture, judge, opinion in frames
+        frames = [
+            (look, is_plain and look.result.model.sha256 == running.model.sha256)
+            for look, is_plain in self._frames.copy()
+        ]
+        frames = frames[-max(sum(is_own for _, is_own in frames), least, _ENOUGH_FRAMES) :]
+        return tuple(look.as_file(".bmp") for look, _ in frames), [
+            Opinion.of(look.result if is_own else running.inspect(look.picture)) for look, is_own in frames
         ]

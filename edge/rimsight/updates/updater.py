@@ -10,7 +10,7 @@ from typing import IO
 from rimsight import limits
 from rimsight.alarms import Alarms
 from rimsight.errors import RimsightError, UpdateError
-from rimsight.inspection.result import Result
+from rimsight.inspection.look import Look
 from rimsight.updates import disk
 from rimsight.updates.download import require_room
 from rimsight.updates.gate import HOLD_SWITCH
@@ -55,12 +55,13 @@ class Updater:
         self._model_orders.append(payload[: limits.SIGNED_BYTES + 1])
         self._wakeup.set()
 
-    def observe(self, inspected: Iterable[tuple[bytes, Result]]) -> None:
+    def observe(self, looks: Iterable[Look], is_plain: bool = True) -> None:
+        """Those that the station's own model gave. `is_plain`: with no camera's or recipe's settings."""
         probation = self.keeper.probation
-        for picture, result in inspected:
-            probation.count(result)
+        for look in looks:
+            probation.count(look.result)
             if self.keeper.roots.trusted:
-                self._recent.add(picture, result)
+                self._recent.add(look, is_plain)
         if not self.keeper.state.current.proven and (probation.is_passed or probation.failure):
             self._wakeup.set()
 

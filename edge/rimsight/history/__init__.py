@@ -1,0 +1,1 @@
+"""What a station has judged: finding results, and their pictures."""

@@ -1,0 +1,73 @@
+"""A request for one verdict, and the ways in which it can go wrong."""
+
+import time
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import Protocol
+
+from pydantic import BaseModel, ConfigDict, Field, StrictInt, StrictStr, ValidationError
+
+from rimsight import limits
+from rimsight.inspection.result import Result
+
+
+class Code(IntEnum):
+    """The PLC's error codes."""
+
+    NONE = 0
+    CAMERA = 1
+    PICTURE = 2
+    INSPECTION = 3
+    LATE = 4
+    MISSED = 5
+    RECIPE = 6
+    JOURNAL = 7
+    NOT_JUDGED = 8
+    TRIGGER = 9
+
+
+@dataclass(frozen=True)
+class Fault:
+    code: Code
+    cause: str
+
+
+class Asker(Protocol):
+    """Waits for one trigger's verdict."""
+
+    def note_durable(self) -> None:
+        """From now on the trigger gets a Result even if the station is killed."""
+
+    def take(self, result: Result, code: Code) -> Fault | None:
+        """Returns why not, if the verdict comes too late to be acted on."""
+
+
+@dataclass(frozen=True)
+class Trigger:
+    part_id: str | None = None
+    recipe: str | int | None = None
+    fault: Fault | None = None
+    asker: Asker | None = None
+    at: float = field(default_factory=time.monotonic)
+
+
+class _Command(BaseModel):
+    # A misspelt recipe must not get the part judged by another.
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+
+    part_id: str | None = Field(default=None, max_length=limits.PART_ID_CHARACTERS)
+    recipe: StrictInt | StrictStr | None = None
+
+
+def trigger_from_mqtt(payload: bytes) -> Trigger:
+    """Even one that cannot be read gets a verdict, since someone is waiting for it."""
+    try:
+        command = _Command.model_validate_json(payload[: limits.COMMAND_BYTES].strip() or b"{}")
+    except ValidationError as error:
+        mistake = error.errors()[0]
+        cause = ": ".join([*map(str, mistake["loc"][:1]), mistake["msg"]])
+        example = '{"part_id": "A-771", "recipe": "hub-17"}'
+        return Trigger(
+            fault=Fault(Code.TRIGGER, f"the trigger cannot be read ({cause}); write it as {example}")
+        )
+    return Trigger(command.part_id or None, command.recipe)
