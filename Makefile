@@ -24,11 +24,14 @@ lint: .venv/.ready
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# The tests use a real broker and a real browser.
+# The tests use a real broker, a real browser and a real RTSP server. Debian does not have the last.
 programs:
 	@missing=$$(for name in mosquitto chromium; do command -v $$name >/dev/null || echo $$name; done); \
 	[ -z "$$missing" ] || { $(AS_ROOT) apt-get update -qq && \
 		$(AS_ROOT) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $$missing; }
+	@command -v mediamtx >/dev/null || [ -x .venv/mediamtx/bin/mediamtx ] || \
+		micromamba create -q -y -p $(CURDIR)/.venv/mediamtx -c conda-forge mediamtx || \
+		echo "The RTSP tests will be skipped: install mediamtx, or micromamba."
 
 .venv/.ready: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -16,6 +16,7 @@ def emulator(folder: Path, **settings) -> tuple[dict, dict]:
     A grab that is refused because the camera is closed, or whose deadline has already passed, takes none.
     A failed grab uses up its file, and so does one whose frame comes too late. A reopen starts again at
     the first file; three failed grabs in a row cause one, as does killing the capture process.
+    A frame that takes over 2 s also sends the order back to the first file.
     Equal neighbours read as a frozen camera, which is then tried with further files until one differs,
     so make neighbours differ or pass allow_repeats=True. The same goes for a reopen just after the first.
 

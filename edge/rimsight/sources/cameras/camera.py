@@ -17,7 +17,7 @@ __all__ = ["Camera", "Shot"]
 FAILURES_BEFORE_REOPENING = 3
 FROZEN_SECONDS_BEFORE_REOPENING = 5.0
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 5.0
-_PROBE_SECONDS = 0.4
+_PROBE_INTERVAL = 0.4
 _PROBE = 1  # the request number with which a frozen camera is tried; those of grabs follow
 _PACKAGES = {"pylon": "pypylon", "genicam": "harvesters"}
 _FROZEN = "It is frozen: it repeats its last frame exactly. If that is normal, set allow_repeats = true."
@@ -33,6 +33,7 @@ class Camera:
         self.has_ended = False
         self._config = config
         self._alarms = alarms
+        self._is_stream = config.kind in ("usb", "rtsp")
         self._repeats = None if config.allow_repeats or config.kind == "video" else Repeats()
         self._changed = threading.Condition()
         self._process: CaptureProcess | None = None
@@ -56,7 +57,7 @@ class Camera:
             started = time.monotonic()
             try:
                 self._capture()
-            except CameraError as error:
+            except (CameraError, OSError) as error:
                 self._lose(str(error))
             finally:
                 if self._process:
@@ -94,18 +95,19 @@ class Camera:
         return shot if shot.fault is None else self._fault(shot.fault, shot.arrived)
 
     def _ask(self, deadline: float) -> Shot:
+        asked = time.monotonic()
         cause = "No frame came by the deadline."
         while self._process and not (self._why_closed or self.has_ended) and time.monotonic() < deadline:
             self._request += 1
             self._awaited = self._request
-            self._process.ask(self._request, deadline)
+            self._process.ask(self._request, asked, deadline)
             self._changed.wait_for(lambda: self._answer or self._why_closed, deadline - time.monotonic())
             answer, self._answer, self._awaited = self._answer, None, None
             if answer is None:
                 break
             if answer.fault is None:
                 return answer
-            if answer.fault != _FROZEN or self._config.kind not in ("usb", "rtsp"):
+            if answer.fault != _FROZEN or not self._is_stream:
                 return self._fault(answer.fault)
             cause = _FROZEN  # a stream may repeat a frame to keep its rate, so wait for another
         if cause == _FROZEN and not self._why_closed:
@@ -127,6 +129,7 @@ class Camera:
         with self._changed:
             self._process = process
         next_probe = 0.0
+        probe_seconds = self._config.delay_ms / 1e3 + (self._config.exposure_us or 0) / 1e6
         while not self._is_stopped:
             message = process.receive()
             with self._changed:
@@ -135,11 +138,12 @@ class Camera:
                     raise CameraError(f"{self._failures} grabs in a row failed. {message.text}")
                 if self._frozen_since is None:
                     continue
-                if (now := time.monotonic()) > self._frozen_since + FROZEN_SECONDS_BEFORE_REOPENING:
+                now = time.monotonic()
+                if now > self._frozen_since + FROZEN_SECONDS_BEFORE_REOPENING + probe_seconds:
                     raise CameraError(_FROZEN)
                 if message.news == News.ALIVE and now > next_probe and not self._config.trigger_line:
-                    next_probe = now + _PROBE_SECONDS
-                    process.ask(_PROBE, next_probe)
+                    next_probe = now + _PROBE_INTERVAL
+                    process.ask(_PROBE, now, next_probe)
 
     def _hear(self, message: Message) -> None:
         if message.news == News.ALIVE or self._is_stopped:
@@ -155,8 +159,8 @@ class Camera:
             return
         if message.pixels is not None:
             self._failures = 0
-            self._frames_given += 1
             self.has_ended = message.news == News.LAST_FRAME
+        self._frames_given += 1
         self._failures += message.news == News.FAILED
         if message.request == UNASKED:
             self._shots.add(self._judge(message), message.count)
@@ -170,7 +174,7 @@ class Camera:
         if message.pixels is None:
             return Shot(None, message.text, message.arrived)
         if self._repeats and not self._repeats.is_new(message.pixels, is_probe=message.request == _PROBE):
-            if self._config.kind not in ("usb", "rtsp"):
+            if not self._is_stream:
                 self._freeze()
             return Shot(None, _FROZEN, message.arrived)
         if self._frozen_since is not None:

@@ -6,7 +6,6 @@ import socket
 import struct
 import subprocess
 import sys
-import time
 from contextlib import suppress
 
 from rimsight.errors import CameraError
@@ -46,10 +45,10 @@ class CaptureProcess:
                 self._link.close()
                 raise CameraError(f"Its capture process cannot start: {error.strerror}.") from None
 
-    def ask(self, number: int, deadline: float) -> None:
+    def ask(self, number: int, asked: float, deadline: float) -> None:
         # If this fails, the process is dead or hung, which `receive` reports.
         with suppress(OSError):
-            self._link.send(messages.REQUEST.pack(number, time.monotonic(), deadline), socket.MSG_DONTWAIT)
+            self._link.send(messages.REQUEST.pack(number, asked, deadline), socket.MSG_DONTWAIT)
 
     def receive(self) -> Message:
         """Raises CameraError when the camera is lost."""

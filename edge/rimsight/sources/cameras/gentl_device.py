@@ -1,5 +1,6 @@
 """Any maker's GenICam camera, through harvesters and the maker's GenTL producer."""
 
+import logging
 from typing import Any
 
 from genicam import genapi, gentl
@@ -25,6 +26,7 @@ class _Incomplete(Callback):  # type: ignore[misc]
 
 class GentlDevice:
     def __init__(self, producer: str, serial: str | None) -> None:
+        logging.getLogger("harvesters.core").disabled = True  # it prints a traceback at each retry
         self._harvester = Harvester()
         try:
             self._harvester.add_file(producer, check_existence=True, check_validity=True)

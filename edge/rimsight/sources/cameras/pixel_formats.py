@@ -31,7 +31,7 @@ _LAYOUTS = {
 def check_size(width: int, height: int) -> None:
     if width * height > limits.PICTURE_PIXELS:
         raise CameraError(
-            f"Its frames of {width} x {height} have over {limits.PICTURE_PIXELS:,} pixels. Set a smaller size."
+            f"{width} x {height} is more than {limits.PICTURE_PIXELS:,} pixels. Set a smaller frame size."
         )
 
 

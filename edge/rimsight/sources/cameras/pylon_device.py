@@ -3,14 +3,26 @@
 import os
 from typing import Any
 
+import numpy as np
 from pypylon import genicam, pylon
 
 from rimsight.sources.cameras.choosing import by_serial
 from rimsight.sources.cameras.genicam_device import Delivery
-from rimsight.sources.cameras.pixel_formats import to_pixels
+from rimsight.sources.cameras.pixel_formats import layout_and_depth, to_pixels
+from rimsight.vision.arrays import Pixels
 
 _NO_ID = 2**64 - 1
 _TRIGGER_READY_MS = 2000
+
+
+def pixels_of(image: Any, pixel_format: str) -> Pixels:
+    if pylon.IsPacked(image.PixelType):
+        samples = image.GetArray()
+    else:  # GetArray knows only some of these
+        is_deep = layout_and_depth(pixel_format)[1] > 8
+        samples = np.frombuffer(image.GetBuffer(), np.uint16 if is_deep else np.uint8)
+        samples = samples[: image.ImageSize // samples.itemsize]  # chunk data may follow
+    return to_pixels(samples, pixel_format, image.Width, image.Height)
 
 
 class PylonDevice:
@@ -55,8 +67,7 @@ class PylonDevice:
             frame_id = None if result.BlockID == _NO_ID else result.BlockID
             if not result.GrabSucceeded():
                 return Delivery(None, frame_id, f"A grab failed: {result.ErrorDescription}")
-            samples = result.GetArray()  # an unpacked copy
-            return Delivery(to_pixels(samples, self._pixel_format, result.Width, result.Height), frame_id)
+            return Delivery(pixels_of(result, self._pixel_format), frame_id)
         finally:
             result.Release()
 

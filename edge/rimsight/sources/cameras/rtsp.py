@@ -21,8 +21,8 @@ _OPTIONS = (
 )
 _STDERR = 2
 _CAUSES = {
-    b"401 Unauthorized": "refuses the login. Check username and password_file",
-    b"404 Not Found": "has no such stream. Check the path in url",
+    b"failed: 401": "refuses the login. Check username and password_file",
+    b"failed: 404": "has no such stream. Check the path in url",
     b"Connection refused": "refuses the connection. Check the port in url, and that RTSP is switched on",
 }
 

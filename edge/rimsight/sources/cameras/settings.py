@@ -38,7 +38,7 @@ class CameraConfig(ViewSettings):
     exposure_us: float | None = Field(default=None, gt=0, le=10_000_000, strict=True)
     gain: float | None = Field(default=None, allow_inf_nan=False, strict=True)
     pixel_format: str | None = Field(default=None, min_length=1)
-    features: dict[str, Annotated[object, AfterValidator(_plain)]] = {}
+    features: dict[str, Annotated[object, AfterValidator(_plain)]] = Field(default_factory=dict)
     producer: ExistingFile | None = None
 
     device: SettingsPath | None = None  # need not exist yet: the camera may be unplugged

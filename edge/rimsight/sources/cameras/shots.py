@@ -31,11 +31,9 @@ class WaitingShots:
         return bool(self._runs)
 
     def add(self, shot: Shot, count: int = 1) -> None:
-        if shot.pixels is not None:
-            if self._bytes and self._bytes + shot.pixels.nbytes > limits.WAITING_SHOT_BYTES:
-                shot = Shot(None, _OVERFLOW, shot.arrived)
-            else:
-                self._bytes += shot.pixels.nbytes
+        if self._bytes and _size(shot) and self._bytes + _size(shot) > limits.WAITING_SHOT_BYTES:
+            shot = Shot(None, _OVERFLOW, shot.arrived)
+        self._bytes += _size(shot)
         if len(self._runs) >= limits.WAITING_SHOTS and shot.fault and self._runs[-1][0].fault:
             shot, earlier = self._runs.pop()
             count += earlier
@@ -45,8 +43,7 @@ class WaitingShots:
         shot, count = self._runs.popleft()
         if count > 1:
             self._runs.appendleft((shot, count - 1))
-        if shot.pixels is not None:
-            self._bytes -= shot.pixels.nbytes
+        self._bytes -= _size(shot)
         return shot
 
 
@@ -66,6 +63,10 @@ class Repeats:
         else:
             self._handed_out, self._probed = pixels.copy(), None  # its receiver may draw on it
         return True
+
+
+def _size(shot: Shot) -> int:
+    return 0 if shot.pixels is None else shot.pixels.nbytes
 
 
 def _equal(one: Pixels, other: Pixels) -> bool:

@@ -13,7 +13,7 @@ from rimsight.vision.arrays import Pixels
 
 # When a frame is asked for, one may be on the wire and the next on the sensor.
 FRAMES_IN_FLIGHT = 2
-_CATCH_UP_SECONDS = 3.0
+_MOST_SECONDS_BEHIND = 4.0
 _STEADY_FRAMES = 3
 _CLOCK_DRIFT = 1e-3  # far more than two quartz clocks differ by
 
@@ -63,8 +63,6 @@ class Stream:
         while since <= FRAMES_IN_FLIGHT:
             if self._next() >= earliest:
                 since += 1
-            elif time.monotonic() > earliest + _CATCH_UP_SECONDS:
-                raise GrabFailed("Its stream runs seconds behind. Lower its frame rate or its size.")
             self._report(Message(News.ALIVE))
         is_read, frame = self._capture.retrieve()
         if not is_read:
@@ -80,4 +78,8 @@ class Stream:
     def _next(self) -> float:
         if not self._capture.grab():
             raise CameraError("Its stream has stopped. Check the camera, its cable and its power.")
-        return self._clock.due(self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000, time.monotonic())
+        now = time.monotonic()
+        due = self._clock.due(self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000, now)
+        if now - due > _MOST_SECONDS_BEHIND:
+            raise CameraError("Its stream runs seconds behind. Lower its frame rate or its size.")
+        return due

@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+
+from rimsight.errors import CameraError
+from tests.support.cameras import write_video
+from tests.support.waiting import wait_until
+
+
+def video(tmp_path, reds, **settings):
+    path = write_video(
+        tmp_path / "parts.avi", [np.full((24, 32, 3), (red, 9, 200), np.uint8) for red in reds]
+    )
+    return {"kind": "video", "path": path, **settings}
+
+
+def test_each_frame_is_given_once_and_the_end_is_known_with_the_last(start, tmp_path):
+    camera = start(video(tmp_path, [1, 1, 2])).when_ready()
+    for red, is_last in [(1, False), (1, False), (2, True)]:
+        np.testing.assert_array_equal(camera.frame(), np.full((24, 32, 3), (red, 9, 200)))
+        assert camera.has_ended == is_last
+    with pytest.raises(CameraError, match="video has ended"):
+        camera.frame()
+    assert not camera.alarm()
+
+
+def test_a_loop_goes_round_and_keeps_its_place_when_its_process_dies(start, tmp_path):
+    camera = start(video(tmp_path, [1, 2, 3], loop=True)).when_ready()
+    assert [camera.level() for _ in range(7)] == [1, 2, 3, 1, 2, 3, 1]
+    first = camera.process()
+    first.kill()
+    assert [camera.reopened_after(first).level() for _ in range(3)] == [2, 3, 1]
+    assert not camera.has_ended
+
+
+def test_a_file_that_is_no_video_raises_an_alarm(start, tmp_path):
+    (tmp_path / "parts.avi").write_text("no video")
+    camera = start({"kind": "video", "path": tmp_path / "parts.avi"})
+    assert "cannot be read as a video" in wait_until(camera.alarm)
