@@ -23,14 +23,15 @@ def watch(start, server):
 
 
 def assert_fresh(camera):
-    def age():
+    def times():
         asked = time.monotonic()
         try:
-            return [asked - time_shown(camera.frame())]
+            return asked, time_shown(camera.frame()), time.monotonic()
         except CameraError:
             return None
 
-    assert wait_until(age, explain=camera.alarm)[0] < 0
+    asked, shown, answered = wait_until(times, explain=camera.alarm)
+    assert asked < shown < answered
 
 
 def test_a_server_goes_silent_dies_and_returns(watch, server, caplog, capfd):
@@ -62,6 +63,11 @@ def test_frames_that_piled_up_are_not_taken_for_new(watch):
     time.sleep(1.5)
     threading.Timer(0.7, process.resume).start()  # after delay_ms, which therefore cannot hide the pile
     assert_fresh(camera)
+
+
+def test_the_first_frame_of_a_stream_is_a_whole_picture(watch):
+    began = time.monotonic()
+    assert began - 60 < time_shown(watch(delay_ms=0).when_ready().frame()) < time.monotonic()
 
 
 def test_a_stuck_picture_is_frozen_until_it_moves(watch, server):

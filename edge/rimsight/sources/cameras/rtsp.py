@@ -1,6 +1,7 @@
 """Opens an RTSP stream."""
 
 import os
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import quote, urlsplit
@@ -20,6 +21,7 @@ _OPTIONS = (
     *(cv2.CAP_PROP_N_THREADS, 1),  # each further decoding thread holds back a frame
 )
 _STDERR = 2
+_KEY_FRAME_SECONDS = 15  # a stream with no key frames renews its picture bit by bit, in less than this
 _CAUSES = {
     b"failed: 401": "refuses the login. Check username and password_file",
     b"failed: 404": "has no such stream. Check the path in url",
@@ -35,7 +37,18 @@ def open_rtsp(config: "CameraConfig", report: Report) -> Stream:
         cause = next((cause for sign, cause in _CAUSES.items() if sign in complaints), unknown)
         # Only the host: some cameras take a token in the path.
         raise CameraError(f"{urlsplit(str(config.url)).netloc} {cause}.")
+    _skip_to_key_frame(capture)
     return Stream(capture, config.delay_ms, report)
+
+
+def _skip_to_key_frame(capture: cv2.VideoCapture) -> None:
+    """The frames before it are changes to a picture that never came, and decode to grey."""
+    give_up = time.monotonic() + _KEY_FRAME_SECONDS
+    while time.monotonic() < give_up:
+        if not capture.grab():
+            raise CameraError("Its stream stopped before a key frame. Set one at least every two seconds.")
+        if capture.get(cv2.CAP_PROP_FRAME_TYPE) == ord("I"):
+            return
 
 
 def _with_login(config: "CameraConfig") -> str:
