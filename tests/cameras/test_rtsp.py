@@ -1,5 +1,6 @@
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -66,8 +67,13 @@ def test_frames_that_piled_up_are_not_taken_for_new(watch):
 
 
 def test_the_first_frame_of_a_stream_is_a_whole_picture(watch):
-    began = time.monotonic()
-    assert began - 60 < time_shown(watch(delay_ms=0).when_ready().frame()) < time.monotonic()
+    def first_time_shown(pause):
+        time.sleep(pause)  # so that each joins at another point between two key frames
+        return time_shown(watch(delay_ms=0).when_ready().frame())
+
+    with ThreadPoolExecutor(4) as pool:
+        for shown in pool.map(first_time_shown, [0, 0.12, 0.24, 0.36]):
+            assert 0 < time.monotonic() - shown < 600
 
 
 def test_a_stuck_picture_is_frozen_until_it_moves(watch, server):
