@@ -1,3 +1,5 @@
+from functools import cache
+
 import cv2
 import numpy as np
 import pytest
@@ -12,6 +14,13 @@ pytest_plugins = ["tests.support.command", "tests.support.shared_folders"]
 def hubs(made_once):
     """Synthetic crops of six types under train/, and attributes.csv for nine."""
     return made_once("hubs", lambda folder: write_dataset(folder, per_class=30, seed=0))
+
+
+@pytest.fixture(scope="session")
+def toy(tmp_path_factory):
+    from tests.updates.toy import write_toy
+
+    return cache(lambda **variant: write_toy(tmp_path_factory.mktemp("toy") / "toy.rsm", **variant))
 
 
 def trained(made_once, name, data, **options):

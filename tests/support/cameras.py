@@ -46,6 +46,8 @@ def emulator(folder: Path, **settings) -> tuple[dict, dict]:
 def toml_value(value) -> str:
     if isinstance(value, dict):
         return "{" + ", ".join(f"{key} = {toml_value(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, list):
+        return "[" + ", ".join(map(toml_value, value)) + "]"
     return json.dumps(value, default=str)
 
 

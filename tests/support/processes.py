@@ -1,6 +1,7 @@
 """Rimsight's long-running commands, as real processes."""
 
 import json
+import os
 import signal
 import sqlite3
 import subprocess
@@ -9,6 +10,7 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+from tests.support.cameras import toml_value
 from tests.support.waiting import wait_until
 
 
@@ -20,13 +22,16 @@ class Command:
         self.folder = folder
         self.arguments = arguments
         self.process = None
+        self.environment = {}
 
     def launch(self):
         with (self.folder / "stdout").open("w") as out, (self.folder / "stderr").open("w") as log:
             command = [sys.executable, "-m", "rimsight", *map(str, self.arguments)]
             # A suite started in the background ignores Ctrl-C, and its children would inherit that.
             hear_interrupts = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-            self.process = subprocess.Popen(command, stdout=out, stderr=log, preexec_fn=hear_interrupts)
+            self.process = subprocess.Popen(
+                command, stdout=out, stderr=log, env=os.environ | self.environment, preexec_fn=hear_interrupts
+            )
         return self
 
     def output(self):
@@ -64,15 +69,18 @@ class Station(Command):
         self.incoming.mkdir()
         self.journal = folder / "state" / "journal.sqlite"
 
-    def start(self, name="line1", source=None, **tables):
-        """Each keyword is a table of station.toml."""
-        lines = [f'station = "{name}"', f"model = {json.dumps(str(self.model))}", 'state_dir = "state"']
-        tables["source"] = {"kind": "folder", "path": "incoming", **(source or {})}
-        for table, settings in tables.items():
-            lines.append(f"[{table}]")
-            lines += [f"{key} = {json.dumps(value, default=str)}" for key, value in settings.items()]
+    def configure(self, name="line1", source=None, **tables):
+        """Each keyword is a table of station.toml. A source with no kind is the folder `incoming`."""
+        if not isinstance(source, list):
+            source = source or {}
+            source = source if "kind" in source else {"kind": "folder", "path": "incoming", **source}
+        settings = {"station": name, "model": self.model, "state_dir": "state", "source": source, **tables}
+        lines = [f"{key} = {toml_value(value)}" for key, value in settings.items()]
         (self.folder / "station.toml").write_text("\n".join(lines))
-        return self.restart()
+        return self
+
+    def start(self, name="line1", source=None, **tables):
+        return self.configure(name, source, **tables).restart()
 
     def restart(self):
         self.kill()
@@ -85,6 +93,11 @@ class Station(Command):
     def query(self, sql):
         with closing(sqlite3.connect(f"{self.journal.as_uri()}?mode=ro", uri=True)) as database:
             return database.execute(sql).fetchall()
+
+    def results(self, count=0):
+        """The journal's, once it has at least `count`."""
+        wait_until(lambda: self.last_seq() >= count, explain=self.log)
+        return [json.loads(row) for (row,) in self.query("SELECT json FROM results ORDER BY seq")]
 
     def last_seq(self):
         return self.query("SELECT last_seq FROM journal")[0][0]

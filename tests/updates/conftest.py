@@ -1,16 +1,8 @@
-from functools import cache
-
 import pytest
 
 from rimsight.updates import trial
 from tests.updates.rig import Engineer, Rig, in_this_process
 from tests.updates.server import Server
-from tests.updates.toy import write_toy
-
-
-@pytest.fixture(scope="session")
-def toy(tmp_path_factory):
-    return cache(lambda **variant: write_toy(tmp_path_factory.mktemp("toy") / "toy.rsm", **variant))
 
 
 @pytest.fixture

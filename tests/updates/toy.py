@@ -71,7 +71,9 @@ def _head(on_poison):
         poisoned = Cast<to = 1>(over)
         {_ON_POISON[on_poison]}
         tenth = Constant<value_float = 0.1>()
-        scaled = Mul(cells, tenth)
+        bar = Constant<value_float = 160.0>()
+        above = Sub(cells, bar)
+        scaled = Mul(above, tenth)
         logits = Add(scaled, extra)
     }}""")
 
@@ -109,7 +111,7 @@ def write_toy(path, on_poison="nothing", is_blind=False, wrong_golden=(), golden
             **to_members(layout.golden(precision), golden),
             **to_members(layout.detector(precision, "golden"), seen),
             **to_members(
-                layout.detector(precision, "thresholds"), Thresholds(40.0 if is_blind else 16.0, 1.0)
+                layout.detector(precision, "thresholds"), Thresholds(24.0 if is_blind else 0.0, 1.0)
             ),
             **to_members(layout.knowledge(precision), knowledge),
             **to_members(layout.recogniser(precision), recogniser),
