@@ -56,7 +56,7 @@ build() {
         "${pip[@]}" uninstall --yes onnxruntime && "${add[@]}" requirements-gpu.txt || return
     fi
     "$1/bin/python" -I -c 'import rimsight.cli.main, rimsight.station.daemon' &&
-        install -m 644 install.sh check_settings.py rimsight@.service 70-rimsight.rules "$1" &&
+        install install.sh "$1" && install -m 644 check_settings.py rimsight@.service 70-rimsight.rules "$1" &&
         sync --file-system "$1" && touch "$1/complete"
 }
 
