@@ -47,3 +47,10 @@ class UpdateError(RimsightError):
 
 class DownloadError(RimsightError):
     """A model cannot be fetched now, but may be later."""
+
+
+def missing_extra(user: str, extra: str) -> ConfigError:
+    return ConfigError(
+        f"{user} needs the extra {extra}. Install a bundle made with --extras {extra}, "
+        f'or in a clone run: pip install ".[{extra}]"'
+    )

@@ -46,5 +46,5 @@ def test_a_mistake_is_explained(tmp_path, text, cause):
 
 def test_a_missing_package_names_its_extra(monkeypatch):
     monkeypatch.setitem(sys.modules, "pypylon", None)
-    with pytest.raises(ConfigError, match=r"pip install 'rimsight\[pylon\]'"):
+    with pytest.raises(ConfigError, match="needs the extra pylon"):
         Camera(CameraConfig(kind="pylon"), Alarms())

@@ -87,3 +87,39 @@ def test_a_password_in_the_file_is_refused_and_not_repeated(load, text):
     with pytest.raises(ConfigError, match=r"password.file") as refusal:
         load(text)
     assert "hunter2" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("example", ["plc", "two-cameras", "rtsp"])
+def test_the_camera_examples_are_valid(load, tmp_path, example):
+    (tmp_path / "secrets").mkdir()
+    for name in ("side.rsm", "hub-19-roi.png", "secrets/camera-password"):
+        (tmp_path / name).touch()
+    assert load((Path(__file__).parents[2] / f"deploy/examples/{example}.toml").read_text()).cameras
+
+
+CAMERA = 'station = "a"\nmodel = "hub.rsm"\nstate_dir = "state"\n[[source]]\nkind = "usb"\n'
+PLC = '[plc]\nbind = "127.0.0.1"\nallowed_clients = ["127.0.0.1"]\n'
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (SMALLEST + PLC, "need a camera"),
+        (SMALLEST.replace("folder", "basler"), "kind should be one of folder, usb"),
+        (SMALLEST.replace("[mqtt]", "name_pattern = '(.*)'\n[mqtt]"), "name its groups"),
+        (CAMERA + '[[source]]\nkind = "usb"', "two cameras have the name camera"),
+        (CAMERA + "exposure = 5", "Did you mean exposure_us?"),
+        (CAMERA + '[trigger]\nkind = "mqtt"', "needs an [mqtt] table"),
+        (CAMERA + '[trigger]\nkind = "interval"', "interval_ms"),
+        (CAMERA + '[trigger]\nkind = "hardware"', "needs a trigger_line"),
+        (CAMERA + '[trigger]\nkind = "free"\n' + PLC, 'trigger.kind = "plc"'),
+        (CAMERA + PLC.replace('["127.0.0.1"]', '["plc.local"]'), "plc.allowed_clients"),
+        (CAMERA + PLC + '[[recipes]]\nname = "a"', "needs a number"),
+        (CAMERA + '[[recipes]]\nname = "a"\ncameras.top = {}', "names the camera top"),
+        (CAMERA + '[[recipes]]\nname = "a"\ncameras.camera.modle = "x"', "Did you mean model?"),
+    ],
+)
+def test_a_mistake_in_a_line_is_named(load, text, message):
+    with pytest.raises(ConfigError) as refusal:
+        load(text)
+    assert message in str(refusal.value)

@@ -17,7 +17,8 @@ _SHIM = """
 static volatile long *offset;
 
 __attribute__((constructor)) static void start(void) {
-    offset = mmap(0, sizeof(long), PROT_READ, MAP_SHARED, open(getenv("CLOCK_OFFSET"), O_RDONLY | O_CLOEXEC), 0);
+    int file = open(getenv("CLOCK_OFFSET"), O_RDONLY | O_CLOEXEC);
+    offset = mmap(0, sizeof(long), PROT_READ, MAP_SHARED, file, 0);
 }
 
 int clock_gettime(clockid_t clock, struct timespec *now) {

@@ -5,7 +5,7 @@ import time
 from importlib.util import find_spec
 
 from rimsight.alarms import Alarms
-from rimsight.errors import CameraError, ConfigError
+from rimsight.errors import CameraError, missing_extra
 from rimsight.sources.cameras.capture_process import CaptureProcess
 from rimsight.sources.cameras.messages import UNASKED, Message, News
 from rimsight.sources.cameras.settings import CameraConfig
@@ -28,7 +28,7 @@ class Camera:
 
     def __init__(self, config: CameraConfig, alarms: Alarms) -> None:
         if (package := _PACKAGES.get(config.kind)) and find_spec(package) is None:
-            raise ConfigError(f"Camera {config.name} needs {package}: pip install 'rimsight[{config.kind}]'.")
+            raise missing_extra(f"Camera {config.name}", config.kind)
         self.name = config.name
         self.has_ended = False
         self._config = config

@@ -7,7 +7,7 @@ from contextlib import ExitStack, contextmanager
 from importlib.util import find_spec
 
 from rimsight.alarms import Alarms
-from rimsight.errors import ConfigError
+from rimsight.errors import missing_extra
 from rimsight.sources.cameras.camera import Camera
 from rimsight.station.config import StationConfig
 from rimsight.station.line.handshake import Condition, Handshake
@@ -24,7 +24,7 @@ _SWITCH_SECONDS = 0.0005  # a verdict passes through five threads, and each may 
 
 def require_modbus(config: StationConfig) -> None:
     if config.plc and not find_spec("pymodbus"):
-        raise ConfigError('[plc] needs the plc extra. In a clone, run: pip install ".[plc]"')
+        raise missing_extra("[plc]", "plc")
 
 
 def build_line(config: StationConfig, recipes: Recipes, ledger: Ledger, alarms: Alarms) -> Line:
