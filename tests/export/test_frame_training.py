@@ -46,6 +46,7 @@ def test_a_synthetic_fault_changes_what_it_covers_and_cannot_hide_in_black(chann
         assert not paint_fault(0 * surface, 0 * surface, rng)[1].any()
 
 
+@pytest.mark.slow
 def test_good_parts_and_a_table_alone(rimsight, frame_data, tiny, tmp_path, monkeypatch):
     monkeypatch.setitem(PRESETS, "balanced", replace(PRESETS["balanced"], sketches=100))
     shutil.copytree(frame_data / "train/good", tmp_path / "data/Good")

@@ -18,6 +18,7 @@ from rimsight_export.presets import Preset
 from tests.support.models import crops, save_crops
 
 
+@pytest.mark.slow
 def test_resnet101_from_a_local_file(rimsight, data, hubs, seeded_weights, tmp_path, monkeypatch):
     monkeypatch.setattr(training, "INT8_MAY_COST", 1)  # with seeded weights, accuracy is noise
     finished = rimsight(
