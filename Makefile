@@ -26,7 +26,7 @@ lint: .venv/.ready
 
 # The tests use a real broker, a real browser and a real RTSP server. Debian does not have the last.
 programs:
-	@missing=$$(for name in mosquitto chromium gcc; do command -v $$name >/dev/null || echo $$name; done); \
+	@missing=$$(for name in mosquitto chromium gcc shellcheck; do command -v $$name >/dev/null || echo $$name; done); \
 	[ -z "$$missing" ] || { $(AS_ROOT) apt-get update -qq && \
 		$(AS_ROOT) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $$missing; }
 	@command -v mediamtx >/dev/null || [ -x .venv/mediamtx/bin/mediamtx ] || \
