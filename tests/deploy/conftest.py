@@ -21,7 +21,7 @@ def machine(made_once, tmp_path_factory):
     debian = made_once("debian", lambda folder: subprocess.run([*debootstrap, folder], check=True))
     machine = Machine(tmp_path_factory.mktemp("machine") / "root")
     subprocess.run(["cp", "--archive", debian, machine.root], check=True)
-    bundle = [DEPLOY / "bundle.sh", machine / "/srv/bundle", "--python", "3.11"]
+    bundle = [DEPLOY / "bundle.sh", machine / "/srv/bundle", "--python", "3.11", "--extras", "plc,pylon"]
     subprocess.run(bundle, env={**os.environ, "PYTHON": sys.executable}, check=True)
     write_toy(machine / "/srv/toy.rsm").chmod(0o644)
     (machine / "/etc/mosquitto/conf.d/test.conf").write_text("password_file /etc/mosquitto/passwords\n")
@@ -48,6 +48,7 @@ def running(machine):
     machine.run("""
         /srv/bundle/install.sh
         cp /srv/good.toml /etc/rimsight/007/station.toml
+        rm -rf /run/systemd/system/rimsight@007.service.d
         systemctl enable rimsight@007
         systemctl restart rimsight@007""")
     return machine

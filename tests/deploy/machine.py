@@ -64,6 +64,11 @@ class Machine:
     def show(self, station, name):
         return self.run(f"systemctl show rimsight@{station} --value --property {name}")
 
+    def drop_in(self, station, *lines):
+        folder = f"/run/systemd/system/rimsight@{station}.service.d"
+        (self / "/srv/drop-in.conf").write_text("\n".join(["[Service]", *lines]))
+        self.run(f"mkdir -p {folder}; cp /srv/drop-in.conf {folder}; systemctl daemon-reload")
+
     def wait_for_restart(self, station, process):
         def is_back():
             has_new_process = self.show(station, "MainPID") not in ("0", process)

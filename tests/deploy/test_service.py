@@ -2,7 +2,9 @@
 
 import pytest
 
+from rimsight.station.line.handshake import OUTPUT_START, Control, State
 from tests.support.waiting import wait_until
+from tests.updates.toy import png
 
 pytestmark = pytest.mark.slow
 SETTINGS = "/etc/rimsight/007/station.toml"
@@ -39,23 +41,76 @@ assert outcome("/dev/unplugged-other") == "EPERM"
         mknod -m 666 /dev/unplugged-other c 60 0
         mknod -m 666 /dev/unplugged-usb c 189 8191
         grep -q usb_device /proc/devices || ln -sf null /dev/unplugged-usb
-        mkdir -p /etc/rimsight/probe/secrets /run/systemd/system/rimsight@probe.service.d
-        printf '%s\n' [Service] Type=oneshot Restart=no ExecStart= 'ExecStart=python3 /srv/probe.py' \
-            > /run/systemd/system/rimsight@probe.service.d/probe.conf
-        systemctl daemon-reload
-        systemctl start rimsight@probe""")
+        mkdir -p /etc/rimsight/probe/secrets""")
+    running.drop_in("probe", "Type=oneshot", "Restart=no", "ExecStart=", "ExecStart=python3 /srv/probe.py")
+    running.run("systemctl start rimsight@probe")
 
 
-def test_a_drop_in_opens_a_watched_folder_elsewhere(running):
+@pytest.mark.parametrize(
+    ("folder", "lines"),
+    [
+        ("/srv/camera", ["ReadWritePaths=-/srv/camera"]),
+        ("/home/camera/pictures", ["ProtectHome=tmpfs", "BindPaths=/home/camera/pictures"]),
+    ],
+)
+def test_a_drop_in_opens_a_watched_folder_elsewhere(running, folder, lines):
+    running.drop_in("007", *lines)
     running.run(f"""
-        install -d -g rimsight -m 2770 /srv/camera
-        mkdir /run/systemd/system/rimsight@007.service.d
-        printf '[Service]\nReadWritePaths=-/srv/camera\n' > /run/systemd/system/rimsight@007.service.d/a.conf
-        sed -i 's|^path = .*|path = "/srv/camera"\\nfinished = "delete"|' {SETTINGS}
-        systemctl daemon-reload
+        install -d -g rimsight -m 2770 {folder}
+        sed -i 's|^path = .*|path = "{folder}"\\nfinished = "delete"|' {SETTINGS}
         systemctl restart rimsight@007""")
-    assert running.inspect("007", "/srv/camera")["verdict"] == "fail"
-    wait_until(lambda: not running.run("ls /srv/camera"))
+    assert running.inspect("007", folder)["verdict"] == "fail"
+    wait_until(lambda: not running.run(f"ls {folder}"))
+
+
+def test_a_plc_on_port_502_triggers_an_emulated_camera(running):
+    running.run("/srv/bundle/install.sh plc; cd /etc/rimsight/plc; cp /srv/toy.rsm .; mkdir frames")
+    (running / "/etc/rimsight/plc/frames/part.png").write_bytes(png("rust"))
+    (running / "/etc/rimsight/plc/station.toml").write_text("""
+        station = "plc"
+        model = "toy.rsm"
+        state_dir = "/var/lib/rimsight/plc"
+        trigger = {kind = "plc", deadline_ms = 60000}
+        plc = {bind = "127.0.0.1", allowed_clients = ["127.0.0.1"]}
+        [source]
+        kind = "pylon"
+        pixel_format = "RGB8Packed"
+        [source.features]
+        TestImageSelector = "Off"
+        ImageFileMode = "On"
+        ImageFilename = "/etc/rimsight/plc/frames"
+        Width = 64
+        Height = 64""")
+    running.drop_in("plc", "Environment=PYLON_CAMEMU=1")
+    running.run("systemctl start rimsight@plc")
+
+    def plc(request):
+        client = "from pymodbus.client import ModbusTcpClient as C; c = C('127.0.0.1'); c.connect()"
+        return running.run(f'/opt/rimsight/current/bin/python -c "{client}; print(c.{request})"')
+
+    def state():
+        return State(int(plc(f"read_holding_registers({OUTPUT_START}).registers[0]")))
+
+    wait_until(lambda: State.READY in state(), explain=running.log)
+    plc(f"write_register(0, {Control.TRIGGER.value})")
+    wait_until(lambda: State.RESULT_VALID in state(), explain=running.log)
+    assert state() & (State.PASS | State.FAIL | State.ERROR) == State.FAIL
+    plc(f"write_register(0, {Control.RESULT_ACKNOWLEDGE.value})")
+    running.run("systemctl stop rimsight@plc")
+    assert running.show("plc", "Result") == "success"
+
+
+def test_a_signed_model_is_tried_and_installed_inside_the_sandbox(running):
+    running.run(f"""
+        cd /root
+        rimsight keygen plant
+        rimsight sign /srv/toy.rsm --key plant.key --release 2 --out toy-2.rsm
+        cp plant.pub /etc/rimsight/007/secrets
+        printf '\\n[updates]\\ntrusted_keys = ["secrets/plant.pub"]\\n' >> {SETTINGS}
+        systemctl restart rimsight@007
+        rimsight install toy-2.rsm --config {SETTINGS}""")
+    assert running.inspect("007")["model"]["version"] == 2
+    running.run(f"rimsight rollback --config {SETTINGS}")
 
 
 def test_a_reload_takes_good_settings_and_outlives_bad_ones(running):
