@@ -92,7 +92,11 @@ def from_options(schema: type[Settings], **options: object) -> Settings:
 def reason(mistake: ErrorDetails) -> str:
     """Why a value was refused. Only a wrong choice is repeated: any other value might be a secret."""
     if mistake["type"] == "tuple_type":
-        return f"write each as a table, headed [[{'.'.join(map(str, mistake['loc']))}]]"
+        return (
+            f"write each as a table, headed [[{'.'.join(p for p in mistake['loc'] if isinstance(p, str))}]]"
+        )
+    if mistake["type"] == "list_type":
+        return 'write it as a list, such as ["one", "two"]'
     if mistake["type"] == "model_type":
         return f"write it as one table, headed [{mistake['loc'][-1]}]"
     message = mistake["msg"].removeprefix("Value error, ").replace("Input should", "should")
@@ -133,6 +137,10 @@ def _nearest(key: _Key, keys: list[_Key]) -> str:
     name, siblings = key[-1].lower(), list(dict.fromkeys(known[-1] for known in keys if known[:-1] == table))
     if key[-1] in siblings:
         return "It is for another kind."
+    # A recipe's key must not be sent to the table that all recipes share.
+    for known in keys if table and name not in siblings else ():
+        if known[:-2] == table and known[-1] == name:
+            return f"Write it as {known[-2]}.{name}."
     for known in sorted(keys, key=len) if name not in siblings else ():
         if known[-1] == name:
             return f"It belongs {_place(known[:-1])}."

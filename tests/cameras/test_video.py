@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from rimsight.errors import CameraError
+from rimsight.sources.cameras.camera import FAILURES_BEFORE_REOPENING
 from tests.support.cameras import write_video
 from tests.support.waiting import wait_until
 
@@ -30,6 +31,14 @@ def test_a_loop_goes_round_and_keeps_its_place_when_its_process_dies(start, tmp_
     first.kill()
     assert [camera.reopened_after(first).level() for _ in range(3)] == [2, 3, 1]
     assert not camera.has_ended
+
+
+def test_a_video_opens_again_after_three_damaged_frames(start, tmp_path):
+    camera = start(video(tmp_path, [1, 2, 3])).when_ready()
+    first = camera.process()
+    assert camera.level() == 1
+    camera._failures = FAILURES_BEFORE_REOPENING  # FFmpeg conceals the damage that a test can do
+    assert camera.reopened_after(first).level() == 2
 
 
 def test_a_file_that_is_no_video_raises_an_alarm(start, tmp_path):

@@ -78,7 +78,9 @@ def test_only_a_pass_is_a_pass(rig, answer, code, bits, defect_class):
 
 def test_at_the_deadline_the_plc_gets_an_error_that_a_late_pass_cannot_replace(rig):
     rig.pulse(TRIGGER)
+    assert rig.triggers[0].asker.why_not() is None
     rig.now = 1.0
+    assert rig.triggers[0].asker.why_not().code == Code.LATE
     assert (rig.read().code, rig.read().bits) == (Code.LATE, {"ready", "valid", "fail", "error"})
     assert rig.triggers[0].asker.take(result("pass"), Code.NONE).code == Code.LATE
     assert "pass" not in rig.read().bits

@@ -26,8 +26,9 @@ from tests.updates.toy import frame
 
 
 class ScriptedCamera:
-    def __init__(self, name):
-        self.name, self.frames, self.grabs = name, queue.Queue(), 0
+    def __init__(self, config):
+        self.name, self.trigger_line = config.name, config.trigger_line
+        self.frames, self.grabs = queue.Queue(), 0
 
     def grab(self, deadline):
         self.grabs += 1
@@ -44,6 +45,9 @@ class Asker:
     def note_durable(self):
         self.is_durable = True
 
+    def why_not(self):
+        return None
+
     def take(self, result, code):
         self.answers.append((result.verdict, code))
         return self.refusal
@@ -55,15 +59,16 @@ class Rig:
 
     def start(self, cameras=("top",), deadline_ms=60_000, **tables):
         self.running.close()
-        source = [{"kind": "usb", **({"name": c} if isinstance(c, str) else c)} for c in cameras]
-        trigger = {"kind": "free", "deadline_ms": deadline_ms}
+        source = [{"kind": "pylon", **({"name": c} if isinstance(c, str) else c)} for c in cameras]
+        trigger = {"kind": "mqtt", "deadline_ms": deadline_ms}
+        tables["mqtt"] = {"url": "mqtt://127.0.0.1:1"}
         config = StationConfig(
             station="a", model=self.model, state_dir=self.folder, source=source, trigger=trigger, **tables
         )
         self.alarms, self.outcomes, self.inspector = Alarms(), [], Inspector.load(self.model, threads=1)
         self.database = self.running.enter_context(open_database(self.folder, self.alarms))
-        journal = Journal(self.database, config, self.alarms, lambda: None)
-        self.cameras = [ScriptedCamera(camera.name) for camera in config.cameras]
+        self.journal = journal = Journal(self.database, config, self.alarms, lambda: None)
+        self.cameras = [ScriptedCamera(camera) for camera in config.cameras]
         recipes = Recipes(config, lambda: self.inspector, self.alarms)
         ledger = Ledger(journal, self.alarms, self.outcomes.extend)
         self.line = Line(config.triggering, self.cameras, recipes, ledger, workers=2)
@@ -194,6 +199,80 @@ def test_a_pass_that_the_plc_did_not_get_is_stored_as_an_error(rig):
     result = rig.start().inspect("good", asker=Asker(Fault(Code.LATE, "too late")))
     assert (result.verdict, result.error) == ("error", "too late")
     assert (rig.stored(), rig.stored(verdicts=("pass",))) == ([result], [])
+
+
+def test_a_pass_that_cannot_be_corrected_at_once_is_never_published(rig):
+    class DiskFailsNow(Asker):
+        def take(self, result, code):
+            rig.database.execute("PRAGMA query_only = ON")
+            return super().take(result, code)
+
+    asker = DiskFailsNow(Fault(Code.LATE, "too late"))
+    rig.start().cameras[0].frames.put(frame("good"))
+    rig.line.trigger(Trigger(asker=asker))
+    wait_until(lambda: len(asker.answers) == 2 or rig.outcomes)
+    assert rig.journal.last_seq == 0
+    rig.database.execute("PRAGMA query_only = OFF")
+    [result] = rig.results(1)
+    assert (result.error, rig.stored(), rig.alarms.active()) == ("too late", [result], {})
+
+
+def test_a_pass_that_waits_for_the_journal_until_after_its_deadline_is_an_error(rig):
+    rig.start(deadline_ms=300)
+    with rig.journal._lock:
+        rig.cameras[0].frames.put(frame("good"))
+        rig.line.trigger(trigger := Trigger())
+        wait_until(lambda: time.monotonic() > trigger.at + 0.3)
+    [result] = rig.results(1)
+    assert (result.verdict, "deadline" in result.error, rig.stored()) == ("error", True, [result])
+
+
+def test_a_part_whose_edge_never_came_does_not_pass_on_the_next_parts_frame(rig):
+    [camera] = rig.start([{"name": "top", "trigger_line": "Line1"}]).cameras
+    rig.line.trigger(Trigger("no edge"))
+    wait_until(lambda: camera.grabs)
+    rig.line.trigger(Trigger("next"))
+    camera.frames.put(frame("good"))
+    assert rig.results(1)[0].verdict == "error"
+    assert rig.results(2)[1].verdict == "error"
+    rig.line._requests["top"][1].result()
+    assert rig.inspect("rust").verdict == "fail"
+
+
+def test_a_trigger_that_is_an_error_still_shows_that_the_part_before_has_gone(rig):
+    [camera] = rig.start().cameras
+    rig.line.trigger(Trigger("0"))
+    wait_until(lambda: camera.grabs)
+    rig.line.trigger(Trigger("1"))
+    rig.line.trigger(Trigger("2", recipe="unknown"))
+    camera.frames.put(frame("rust"))
+    camera.frames.put(frame("good"))
+    assert [result.verdict for result in rig.results(3)] == ["fail", "error", "error"]
+
+
+def test_wired_views_are_paired_when_one_cameras_thread_is_ahead(rig):
+    top, side = rig.start(["top", "side"]).cameras
+    now = time.monotonic()
+    for camera, kind, after in [(top, "good", 0), (top, "good", 1), (side, "rust", 0), (side, "good", 1)]:
+        rig.line.offer(camera, Shot(frame(kind), None, now + after))
+    assert [result.verdict for result in rig.results(2)] == ["fail", "pass"]
+
+
+def test_a_stopping_line_finishes_its_part_and_passes_no_other(rig):
+    [camera] = rig.start().cameras
+    rig.line.trigger(Trigger())
+    wait_until(lambda: camera.grabs)
+    rig.line.refuse_triggers()
+    camera.frames.put(frame("good"))
+    assert rig.results(1)[0].verdict == "pass"
+    assert "stopping" in rig.inspect("good").error
+
+
+def test_a_mask_that_has_gone_when_the_model_is_swapped_makes_its_recipe_an_error(rig, toy, spot):
+    rig.start(recipes=[{"name": "masked", "inspection": {"ignore": spot}}])
+    spot.unlink()
+    rig.inspector = Inspector.load(toy(is_blind=True))
+    assert "spot.png" in rig.inspect(recipe="masked").error
 
 
 def test_while_the_journal_fails_a_good_part_is_an_error_which_is_stored_later(rig):

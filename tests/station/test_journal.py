@@ -75,6 +75,13 @@ def test_with_no_broker_set_the_oldest_results_make_room(backend):
     assert 1000 < len(kept(backend.journal)) < 3000
 
 
+def test_a_large_excess_is_pruned_over_several_calls(backend, monkeypatch):
+    monkeypatch.setattr("rimsight.station.journal._PRUNINGS_AT_ONCE", 2)
+    backend.open(journal={"budget_mb": 1}).add(4000)
+    backend.journal.maintain()
+    assert 3500 < len(kept(backend.journal)) < 4000
+
+
 def test_a_full_disk_uses_up_no_seq(backend):
     backend.open().add(1)
     backend.database.execute("PRAGMA max_page_count = 1")

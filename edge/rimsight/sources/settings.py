@@ -17,13 +17,16 @@ class FolderConfig(SettingsTable):
     stall_seconds: float = Field(default=10, gt=0, le=3600, strict=True)
     name_pattern: str | None = None
 
+    @property
+    def names_recipes(self) -> bool:
+        return "recipe" in re.compile(self.name_pattern or "").groupindex
+
     def names_in(self, file: str) -> tuple[str | None, str | None]:
         """The part id and the recipe. Raises ConfigError if a recipe is expected, and the name has none."""
         if not self.name_pattern:
             return None, None
-        pattern = re.compile(self.name_pattern)
-        groups = match.groupdict() if (match := pattern.search(file)) else {}
-        if "recipe" in pattern.groupindex and not match:
+        groups = match.groupdict() if (match := re.search(self.name_pattern, file)) else {}
+        if self.names_recipes and not match:
             raise ConfigError(
                 "the file's name does not match source.name_pattern, so its recipe is not known"
             )

@@ -114,6 +114,13 @@ class StationConfig(ModelSetup):
     def triggering(self) -> TriggerConfig:
         return self.trigger or TriggerConfig(kind="plc" if self.plc else "free")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _let_the_plc_trigger(cls, tables: Any) -> Any:
+        if isinstance(tables, dict) and tables.get("plc") and isinstance(tables.get("trigger"), dict):
+            return {**tables, "trigger": {"kind": "plc", **tables["trigger"]}}
+        return tables
+
     @field_validator("source", mode="plain")
     @classmethod
     def _read_source(cls, source: Any, info: ValidationInfo) -> Any:
@@ -148,6 +155,11 @@ class StationConfig(ModelSetup):
             raise ValueError('trigger.kind = "hardware" needs a trigger_line for each camera')
         if self.cameras and not self.trigger and not self.plc and any(c.trigger_line for c in self.cameras):
             raise ValueError('a trigger_line needs a [trigger] table, such as kind = "hardware"')
+        for camera in self.cameras:
+            if camera.delay_ms >= self.triggering.deadline_ms:
+                raise ValueError(
+                    f"camera {camera.name} can never be in time: set trigger.deadline_ms above its delay_ms"
+                )
         return self
 
     @model_validator(mode="after")
@@ -160,6 +172,12 @@ class StationConfig(ModelSetup):
         ):
             if repeated := [name for name, count in Counter(names).items() if count > 1]:
                 raise ValueError(f"two {what} {repeated[0]}: give each its own")
+        can_choose = self.folder.names_recipes if self.folder else self.triggering.kind in ("plc", "mqtt")
+        if self.recipes and not can_choose:
+            raise ValueError(
+                'nothing would choose a recipe: that takes trigger.kind "plc" or "mqtt", or a recipe group '
+                "in source.name_pattern. For one kind of part, set model and [inspection] at the top"
+            )
         for recipe in self.recipes:
             if self.plc and not recipe.number:
                 raise ValueError(f"the recipe {recipe.name} needs a number, by which the PLC asks for it")

@@ -144,7 +144,7 @@ class Station:
 
     def _close_line(self) -> None:
         if self._line:
-            self._line.settle_rest()
+            self._supervisor.supervise("line", self._line.settle_rest)
 
     def _shut_down(self, reloader: Reloader | None) -> None:
         if reloader:

@@ -7,6 +7,7 @@ it, and a frame leaves the spool in the commit that stores its result.
 import os
 import sqlite3
 import threading
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
@@ -23,6 +24,8 @@ from rimsight.station.config import StationConfig
 from rimsight.station.journal_file import DamagedJournalError, is_damage
 
 _PRUNED_ROWS = 200
+_PRUNINGS_AT_ONCE = 40
+_YIELD_SECONDS = 0.001
 _NAMES_PER_READ = 200
 _SUSPECT_FRAMES = 128  # as many as four workers have in hand
 _MOST_RETRIES = 3
@@ -44,6 +47,7 @@ class Journal:
         self._on_spooled = on_spooled
         self._lock = threading.RLock()
         self._failing: set[str] = set()
+        self._has_unanswered_rows = False  # past last_seq, where the publisher does not look
         self.epoch: str
         self.last_seq: int
         # The publisher moves this on. The next commit saves it, and a stale value only causes repeats.
@@ -143,18 +147,18 @@ class Journal:
             )
 
     def record_parts(self, results: Sequence[Result], answer: Callable[[Result], Result]) -> list[Result]:
-        """`answer` hands each stored verdict to whoever asked. What they got in its place is stored too."""
+        """`answer` hands each stored verdict to whoever asked. What they got in its place is stored too.
+
+        If that fails, record the answers again: they take the place of the first verdicts.
+        """
         with self._lock:
             stored = self._store(results, "triggers")
             answered = list(map(answer, stored))
-            try:
-                if answered != stored:
-                    with suppress(JournalError), self._commit("store results") as database:
-                        index.take_back(database, after=self.last_seq)
-                        self._insert(database, answered)
-            finally:
-                # Only now can the publisher see them.
-                self.last_seq += len(stored)
+            if answered != stored:
+                self._has_unanswered_rows = True
+                self._store(answered, "triggers")
+            # Only now can the publisher see them.
+            self.last_seq += len(stored)
         return answered
 
     def open_triggers(self) -> list[Result]:
@@ -173,17 +177,16 @@ class Journal:
             database.executemany(
                 f"DELETE FROM {waiting_in} WHERE id = ?", [(result.id,) for result in stored]
             )
-            self._insert(database, stored)
+            if self._has_unanswered_rows:
+                index.take_back(database, after=self.last_seq)
+            database.executemany("INSERT INTO results VALUES (?, ?)", [(r.seq, r.to_json()) for r in stored])
+            index.add(database, after=self.last_seq)
             database.execute(
                 "UPDATE journal SET last_seq = ?, acknowledged = ?",
                 (self.last_seq + len(stored), acknowledged),
             )
-        self._saved_acknowledged = acknowledged
+        self._saved_acknowledged, self._has_unanswered_rows = acknowledged, False
         return stored
-
-    def _insert(self, database: sqlite3.Connection, results: Sequence[Result]) -> None:
-        database.executemany("INSERT INTO results VALUES (?, ?)", [(r.seq, r.to_json()) for r in results])
-        index.add(database, after=self.last_seq)
 
     def results(self, first: int, last: int, most: int) -> list[tuple[int, bytes]]:
         """The seq and JSON of each result in a range that has not been pruned."""
@@ -195,12 +198,19 @@ class Journal:
         )
 
     def maintain(self) -> None:
-        """Saves the acknowledged seq, and prunes delivered results down to the budget."""
-        if self.acknowledged != self._saved_acknowledged:
-            self.record([])
+        """Saves the acknowledged seq, and prunes delivered results towards the budget.
+
+        A large excess takes several calls, since the caller also has a heartbeat to give.
+        """
+        with self._lock:
+            if self.acknowledged != self._saved_acknowledged and not self._has_unanswered_rows:
+                self.record([])
         # With no broker set, there is no acknowledgement to wait for.
         delivered = self._saved_acknowledged if self._config.mqtt else self.last_seq
-        while self._kept_bytes() > self._config.journal.budget_mb * 1e6:
+        for _ in range(_PRUNINGS_AT_ONCE):
+            if self._kept_bytes() <= self._config.journal.budget_mb * 1e6:
+                self._alarms.clear("journal_over_budget")
+                return
             [(oldest,)] = self._query("SELECT min(seq) FROM results")
             if oldest is None:
                 self._alarms.set(
@@ -217,7 +227,8 @@ class Journal:
                 return
             with self._commit("prune results") as database:
                 index.prune(database, min(oldest + _PRUNED_ROWS, delivered))
-        self._alarms.clear("journal_over_budget")
+            # Locks are not fair, and a verdict may be waiting for this one.
+            time.sleep(_YIELD_SECONDS)
 
     def is_spooled(self, frame_id: str) -> bool:
         return bool(self._query("SELECT 1 FROM spool WHERE id = ?", frame_id))

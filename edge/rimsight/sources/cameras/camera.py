@@ -29,7 +29,7 @@ class Camera:
     def __init__(self, config: CameraConfig, alarms: Alarms) -> None:
         if (package := _PACKAGES.get(config.kind)) and find_spec(package) is None:
             raise missing_extra(f"Camera {config.name}", config.kind)
-        self.name = config.name
+        self.name, self.trigger_line = config.name, config.trigger_line
         self.has_ended = False
         self._config = config
         self._alarms = alarms
@@ -127,7 +127,7 @@ class Camera:
         """Returns, or raises the cause, when the camera has to be closed."""
         process = CaptureProcess(self._config, self._frames_given)
         with self._changed:
-            self._process = process
+            self._process, self._failures = process, 0
         next_probe = 0.0
         probe_seconds = self._config.delay_ms / 1e3 + (self._config.exposure_us or 0) / 1e6
         while not self._is_stopped:
@@ -149,7 +149,6 @@ class Camera:
         if message.news == News.ALIVE or self._is_stopped:
             return
         if message.news == News.OPENED:
-            self._failures = 0
             # Only an edge can try a camera on a trigger line, and none may come until it is ready.
             if self._frozen_since is None or self._config.trigger_line:
                 self._recover()

@@ -1,5 +1,6 @@
 """A [source] table that describes a camera."""
 
+import re
 from typing import Annotated, Literal, Self
 from urllib.parse import urlsplit
 
@@ -30,7 +31,7 @@ def _plain(value: object) -> object:
 
 class CameraConfig(ViewSettings):
     kind: Literal["usb", "rtsp", "video", "pylon", "genicam"]
-    name: str = Field(default="camera", pattern=r"^[A-Za-z0-9_-]{1,40}$")
+    name: str = "camera"
     trigger_line: str | None = Field(default=None, min_length=1)  # the input that starts an exposure
     allow_repeats: bool = Field(default=False, strict=True)
 
@@ -52,6 +53,13 @@ class CameraConfig(ViewSettings):
 
     path: ExistingFile | None = None
     loop: bool = Field(default=False, strict=True)
+
+    @field_validator("name")
+    @classmethod
+    def _check_name(cls, name: str) -> str:
+        if not re.fullmatch(r"[A-Za-z0-9_-]{1,40}", name):
+            raise ValueError("use 1 to 40 letters, digits, _ or -, with no spaces")
+        return name
 
     @field_validator("url")
     @classmethod

@@ -66,6 +66,7 @@ def running_line(
             wait_until(lambda: server.has_tried or supervisor.is_stopping, _OPEN_SECONDS)
             # The PLC sees that the station is not ready, and can still read the last verdict.
             running.callback(wait_until, handshake.is_at_rest, deadline + 1)
+            running.callback(line.refuse_triggers)
         elif line.config.kind == "hardware":
             for camera in line.cameras:
                 running.enter_context(supervisor.thread(f"trigger of {camera.name}", Wire(line, camera)))

@@ -68,6 +68,10 @@ class _Cycle:
     def note_durable(self) -> None:
         self.is_durable = True
 
+    def why_not(self) -> Fault | None:
+        with self.lock:
+            return None if self.is_open() else self.refusal
+
     def take(self, result: Result, code: Code) -> Fault | None:
         with self.lock:
             if self.is_open():

@@ -32,36 +32,40 @@ class Ledger:
         with suppress(JournalError):
             self._journal.note_triggers([part.if_stopped() for part in parts])
             for part in parts:
-                if part.trigger.asker:
-                    part.trigger.asker.note_durable()
+                part.asker.note_durable()
 
     def settle(self, due: Sequence[tuple[Part, Result, Code]]) -> None:
         """What cannot be stored is an error, which waits in memory until the journal works again."""
         if not due and not self._unstored:
             return
-        waiting = {part.id: (part, code) for part, _, code in due}
+        waiting = {part.id: (part.asker, code) for part, _, code in due}
+        answered: dict[str, Result] = {}
 
         def answer(result: Result) -> Result:
-            part, code = waiting.pop(result.id, (None, Code.NONE))
-            asker = part and part.trigger.asker
-            fault = asker.take(result, code) if asker else None
-            return overruled(result, fault) if fault and result.verdict != "error" else result
+            if result.id in waiting:
+                asker, code = waiting[result.id]
+                result = answered[result.id] = overruled(result, asker.take(result, code))
+            return result
 
+        # Asked before the commit too, or a kill just after it would leave a pass that nobody was given.
+        results = [overruled(result, part.asker.why_not()) for part, result, _ in due]
         looks = {part.id: list(part.looks.values()) for part, _, _ in due}
         try:
-            stored = self._journal.record_parts([*self._unstored, *(result for _, result, _ in due)], answer)
+            stored = self._journal.record_parts([*self._unstored, *results], answer)
         except JournalError:
             for part, result, _ in due:
-                self._keep_for_later(part, overruled(result, _NOT_STORED))
+                error = overruled(result, _NOT_STORED)
+                part.asker.take(error, Code.JOURNAL)
+                self._keep_for_later(
+                    answered.get(part.id) or error.model_copy(update={"defects": error.defects[:1]})
+                )
         else:
             self._unstored = []
             self._deliver([Outcome(result, looks.get(result.id, ())) for result in stored])
 
-    def _keep_for_later(self, part: Part, error: Result) -> None:
-        if part.trigger.asker:
-            part.trigger.asker.take(error, Code.JOURNAL)
+    def _keep_for_later(self, result: Result) -> None:
         if len(self._unstored) < limits.UNSTORED_RESULTS:
-            self._unstored.append(error.model_copy(update={"defects": error.defects[:1]}))
+            self._unstored.append(result)
         else:
             self.lost_results += 1
             self._alarms.set(

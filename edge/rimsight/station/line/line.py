@@ -5,6 +5,8 @@ import time
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from itertools import takewhile
 
 from rimsight import limits
 from rimsight.errors import CameraError, ConfigError
@@ -13,7 +15,7 @@ from rimsight.sources.cameras.camera import Camera, Shot
 from rimsight.station.line.ledger import Ledger
 from rimsight.station.line.part import Part
 from rimsight.station.line.settings import TriggerConfig
-from rimsight.station.line.trigger import Code, Fault, Trigger
+from rimsight.station.line.trigger import Code, Deadline, Fault, Trigger
 from rimsight.station.recipes import Recipes
 from rimsight.station.workers import Busy
 from rimsight.vision.arrays import Pixels
@@ -21,6 +23,7 @@ from rimsight.vision.arrays import Pixels
 _TICK_SECONDS = 0.5
 _COMMIT_SECONDS = 0.025
 _OVERTAKEN = Fault(Code.MISSED, "the next trigger came before the camera was free")
+_NO_EDGE_YET = Fault(Code.MISSED, "two parts waited for one edge on the trigger line")
 _STOPPING = Fault(Code.MISSED, "the trigger came while the station was stopping")
 _TOO_FAST = Fault(Code.MISSED, "triggers come faster than the station inspects")
 
@@ -41,7 +44,7 @@ class Line:
         self._requests: dict[str, tuple[Part, Future[None]]] = {}
         self._pool = ThreadPoolExecutor(workers, "inspect")
         self._in_hand: list[Busy] = []
-        self._stopping = False
+        self._stopping = self._is_refusing = False
 
     @property
     def waiting_on(self) -> Busy | None:
@@ -54,11 +57,9 @@ class Line:
     def trigger(self, trigger: Trigger) -> int:
         """Returns the inspection's id. Any thread may call it."""
         with self._changed:
-            part = self._open(trigger)
+            clashes = [camera for camera in self.cameras if self._overtake(camera)]
+            part = self._open(replace(trigger, fault=trigger.fault or _NO_EDGE_YET) if clashes else trigger)
             for camera in self.cameras if not part.looks else ():
-                # By now the earlier part has gone, and its picture would show this one.
-                if (earlier := self._requests.get(camera.name)) and earlier[1].cancel():
-                    earlier[0].fail(camera.name, _OVERTAKEN)
                 request = self._capturers[camera.name].submit(self._capture, part, camera)
                 self._requests[camera.name] = part, request
         return part.number
@@ -66,13 +67,13 @@ class Line:
     def offer(self, camera: Camera, shot: Shot) -> None:
         """A frame that a wire set off. Those of different cameras that arrive together show one part."""
         with self._changed:
-            part = self._parts[-1] if self._parts else None
-            if (
-                part is None
-                or camera.name in part.captured
-                or abs(shot.arrived - part.trigger.at) * 1000 > self.config.window_ms
-            ):
-                part = self._open(Trigger(at=shot.arrived))
+            # Not only the newest part: another camera's thread may be frames ahead of this one.
+            window = self.config.window_ms / 1000
+            recent = takewhile(lambda part: part.trigger.at >= shot.arrived - window, reversed(self._parts))
+            mates = [
+                p for p in recent if p.trigger.at <= shot.arrived + window and camera.name not in p.captured
+            ]
+            part = mates[0] if mates else self._open(Trigger(at=shot.arrived))
             part.captured[camera.name] = shot.arrived
             if shot.pixels is None:
                 part.fail(camera.name, Fault(Code.CAMERA, shot.fault or "the camera gave no frame"))
@@ -93,9 +94,12 @@ class Line:
         with self._changed:
             return self._changed.wait_for(has_room, timeout)
 
+    def refuse_triggers(self) -> None:
+        self._is_refusing = True
+
     def stop(self) -> None:
         with self._changed:
-            self._stopping = True
+            self._stopping = self._is_refusing = True
             self._changed.notify_all()
 
     def run(self) -> None:
@@ -136,9 +140,25 @@ class Line:
             new.append(part)
         return new[::-1]
 
+    def _overtake(self, camera: Camera) -> bool:
+        """By now the earlier part has gone, and a picture that is still to be taken would show the next.
+
+        Returns whether the camera goes on waiting for its edge, and so would take the new part's frame.
+        """
+        if camera.name not in self._requests:
+            return False
+        earlier, request = self._requests[camera.name]
+        if request.cancel():
+            earlier.fail(camera.name, _OVERTAKEN)
+        is_waiting = not request.done() and camera.name not in earlier.captured
+        if camera.trigger_line and is_waiting and time.monotonic() < earlier.cutoff:
+            earlier.fail(camera.name, _NO_EDGE_YET)
+            return True
+        return False
+
     def _open(self, trigger: Trigger) -> Part:
         self._changed.wait_for(lambda: len(self._parts) < limits.OPEN_PARTS)
-        fault = trigger.fault or (_STOPPING if self._stopping else None)
+        fault = trigger.fault or (_STOPPING if self._is_refusing else None)
         try:
             recipe = self._recipes.named(trigger.recipe)
             inspectors = {
@@ -150,7 +170,9 @@ class Line:
         seconds = self.config.deadline_ms / 1000
         self._number = self._number % limits.INSPECTION_ID + 1
         cutoff = trigger.at + seconds - min(_COMMIT_SECONDS, seconds / 10)
-        part = Part(trigger, self._number, cutoff, recipe, inspectors)
+        part = Part(
+            trigger, trigger.asker or Deadline(trigger.at + seconds), self._number, cutoff, recipe, inspectors
+        )
         for camera in inspectors:
             if fault:
                 part.fail(camera, fault)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from rimsight.inspection.inspector import Inspector, is_fault
 from rimsight.inspection.look import Look, combined, error_result
 from rimsight.inspection.result import ModelIdentity, Result, new_result_id, utc_now
-from rimsight.station.line.trigger import Code, Fault, Trigger
+from rimsight.station.line.trigger import Asker, Code, Fault, Trigger
 
 _STOPPED = "the station stopped before it gave a verdict"
 
@@ -14,6 +14,7 @@ _STOPPED = "the station stopped before it gave a verdict"
 @dataclass(eq=False)
 class Part:
     trigger: Trigger
+    asker: Asker
     number: int
     cutoff: float  # shortly before the deadline, to leave time for the commit
     recipe: str | None
@@ -79,6 +80,8 @@ class Part:
         return {"error": Code.PICTURE, "not_judged": Code.NOT_JUDGED}.get(result.verdict, Code.NONE)
 
 
-def overruled(result: Result, fault: Fault) -> Result:
-    """What was found stays listed."""
+def overruled(result: Result, fault: Fault | None) -> Result:
+    """What was found stays listed, and an error keeps its first cause."""
+    if fault is None or result.verdict == "error":
+        return result
     return result.model_copy(update={"verdict": "error", "error": fault.cause, "score": None})

@@ -5,6 +5,7 @@ from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from rimsight.names import class_key
 from rimsight.settings_file import SettingsTable
 
 TriggerKind = Literal["free", "interval", "mqtt", "plc", "hardware"]
@@ -32,10 +33,20 @@ class PlcConfig(SettingsTable):
     def allows(self, client: str) -> bool:
         return any(ip_address(client) in ip_network(each, strict=False) for each in self.allowed_clients)
 
+    @field_validator("classes")
+    @classmethod
+    def _check_classes(cls, classes: list[str]) -> list[str]:
+        if len(set(map(class_key, classes))) < len(classes):
+            raise ValueError("list each class once, since its place is its number")
+        return classes
+
     @field_validator("bind")
     @classmethod
     def _check_bind(cls, bind: str) -> str:
-        return str(ip_address(bind))
+        try:
+            return str(ip_address(bind))
+        except ValueError:
+            raise ValueError('give an IP address of this PC with no port, such as "192.168.10.20"') from None
 
     @field_validator("allowed_clients")
     @classmethod

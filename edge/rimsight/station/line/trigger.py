@@ -38,8 +38,28 @@ class Asker(Protocol):
     def note_durable(self) -> None:
         """From now on the trigger gets a Result even if the station is killed."""
 
+    def why_not(self) -> Fault | None:
+        """If it is already too late for a verdict to be acted on."""
+
     def take(self, result: Result, code: Code) -> Fault | None:
-        """Returns why not, if the verdict comes too late to be acted on."""
+        """Returns why not, if the verdict comes too late."""
+
+
+@dataclass(frozen=True)
+class Deadline:
+    """The asker of a trigger whose verdict is read from the journal."""
+
+    at: float
+
+    def note_durable(self) -> None:
+        pass
+
+    def why_not(self) -> Fault | None:
+        is_late = time.monotonic() >= self.at
+        return Fault(Code.LATE, "the verdict was not stored by the deadline") if is_late else None
+
+    def take(self, result: Result, code: Code) -> Fault | None:
+        return self.why_not()
 
 
 @dataclass(frozen=True)
