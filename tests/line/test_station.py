@@ -8,10 +8,13 @@ import numpy as np
 import psutil
 from pyModbusTCP.client import ModbusClient
 
+from rimsight.station.config import load_config
+from rimsight.station.control import Request, ask
 from tests.support.cameras import emulator, write_pictures, write_video
 from tests.support.clock import SteppingClock
 from tests.support.plc import TRIGGER, Plc, plc_table
 from tests.support.waiting import wait_until
+from tests.updates.rig import Engineer
 from tests.updates.toy import frame, png
 
 PATIENT = {"kind": "plc", "deadline_ms": 60_000}
@@ -126,16 +129,23 @@ def test_a_files_name_gives_its_part_id_and_recipe(station, toy):
     }
 
 
-def test_ids_order_and_deadlines_hold_while_the_clock_steps(station, tmp_path):
+def test_ids_order_deadlines_and_updates_hold_while_the_clock_steps(station, tmp_path, toy, rimsight):
     clock = SteppingClock(tmp_path)
     clock.step_to("1970-01-01")
     station.environment = clock.environment
     video = write_video(tmp_path / "line.avi", [frame("good"), frame("rust")])
     trigger = {"kind": "interval", "interval_ms": 250, "deadline_ms": 60_000}
-    station.start(source={"kind": "video", "path": video, "loop": True}, trigger=trigger)
+    engineer = Engineer(tmp_path / "engineer", None)
+    updates = {"trusted_keys": [engineer.public_file], "probation_results": 2}
+    station.start(source={"kind": "video", "path": video, "loop": True}, trigger=trigger, updates=updates)
+    station.results(2)
+    rimsight("install", engineer.sign(toy(), 2), "--config", station.folder / "station.toml")
     for day in ("1970-01-01", "2038-06-01", "2027-01-02"):
         clock.step_to(day)
         wait_until(lambda day=day: station.results(2)[-1]["time"].startswith(day), explain=station.log)
+    settings = load_config(station.folder / "station.toml")
+    wait_until(lambda: ask(settings, Request(action="report")).report.update.phase == "installed")
+    assert ask(settings, Request(action="report")).report.update.shadow.frames >= 2
     assert station.stop(signal.SIGTERM) == 0
     results = station.results()
     assert (
