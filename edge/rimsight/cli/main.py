@@ -7,8 +7,11 @@ from typing import Annotated
 import typer
 
 from rimsight.cli import (
+    backup,
+    checks,
     discover,
     fleet,
+    history,
     inspect,
     keys,
     local_updates,
@@ -51,6 +54,11 @@ def build_app() -> typer.Typer:
     app.command()(discover.discover)
     app.command()(run.run)
     app.command()(watch.watch)
+    app.command()(checks.doctor)
+    app.command()(checks.bench)
+    app.command()(history.history)
+    app.command()(backup.backup)
+    app.command()(backup.restore)
     app.command()(signing.keygen)
     app.command()(signing.sign)
     app.command()(local_updates.install)

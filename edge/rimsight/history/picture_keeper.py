@@ -3,10 +3,13 @@
 import os
 import shutil
 import threading
+import time
 from collections import deque
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+
+import cv2
 
 from rimsight import limits
 from rimsight.alarms import Alarms
@@ -27,6 +30,7 @@ from rimsight.wakeup import Wakeup
 _PASSES_SHARE = 0.2  # of a full budget
 _BLOCK = 4096
 _TICK_SECONDS = 1.0
+_LOSS_ALARM_SECONDS = 600.0
 
 
 def _on_disk(size: int) -> int:
@@ -39,14 +43,17 @@ class _Shelf:
     def __init__(self, root: Path) -> None:
         self.bytes = 0
         self._next_out: deque[Path] = deque()
-        ages: dict[Path, tuple[float, str]] = {}
+        epochs: dict[Path, str] = {}
+        last_written: dict[str, float] = {}
         for folder, _, names in os.walk(root):
             with suppress(OSError):
                 files = [Path(folder, name).stat() for name in names]
                 self.bytes += sum(_on_disk(file.st_size) for file in files)
                 if folder != str(root):
-                    ages[Path(folder)] = (max((file.st_mtime for file in files), default=0), folder)
-        self._folders = deque(sorted(ages, key=ages.__getitem__))
+                    epoch = epochs[Path(folder)] = folder.rpartition("-")[0]
+                    last_written[epoch] = max([last_written.get(epoch, 0), *(f.st_mtime for f in files)])
+        # Within an epoch the names give the order, whatever the clock did.
+        self._folders = deque(sorted(epochs, key=lambda folder: (last_written[epochs[folder]], folder)))
 
     def save(self, path: Path, content: bytes) -> None:
         if not self._folders or self._folders[-1] != path.parent:
@@ -85,8 +92,9 @@ class PictureKeeper:
     def __init__(self, config: PicturesConfig, state_dir: Path, alarms: Alarms) -> None:
         self._config, self._state_dir, self._alarms = config, state_dir, alarms
         self._waiting: deque[Outcome] = deque()
-        self._waiting_bytes = self._passes = self._skipped = 0
-        self._lock, self._wakeup, self._stopping = threading.Lock(), Wakeup(), False
+        self._waiting_bytes = self._passes = self._lost = 0
+        self._last_loss = 0.0
+        self._lock, self._wakeup, self._stopping = threading.RLock(), Wakeup(), False
         self._shelves: dict[str, _Shelf] = {}
 
     def offer(self, outcomes: Iterable[Outcome]) -> None:
@@ -95,10 +103,7 @@ class PictureKeeper:
                 continue
             with self._lock:
                 if self._waiting and self._waiting_bytes + size > limits.UNSAVED_PICTURE_BYTES:
-                    self._skipped += 1
-                    self._alarms.set(
-                        "pictures_skipped", f"The disk was too slow for {self._skipped} pictures."
-                    )
+                    self._count_loss("the disk was too slow")
                 else:
                     self._waiting.append(outcome)
                     self._waiting_bytes += size
@@ -113,16 +118,33 @@ class PictureKeeper:
         while self._waiting or not self._stopping:
             outcome = self._waiting.popleft() if self._waiting else None
             try:
-                if self._make_room() and outcome:
+                has_room = self._make_room()
+                if outcome and has_room:
                     self._save(outcome)
                     self._alarms.clear("pictures_failing")
-            except OSError as error:
+                elif outcome:
+                    self._count_loss("the disk was full")
+            except (OSError, cv2.error) as error:
                 self._alarms.set("pictures_failing", f"Pictures cannot be kept: {error}.")
+                if outcome:
+                    self._count_loss("they could not be written")
+            if time.monotonic() > self._last_loss + _LOSS_ALARM_SECONDS:
+                self._alarms.clear("pictures_skipped")
             if outcome:
                 with self._lock:
                     self._waiting_bytes -= sum(look.size for look in outcome.looks)
             else:
                 self._wakeup.wait(_TICK_SECONDS)
+        with suppress(OSError):
+            self._make_room()
+
+    def _count_loss(self, cause: str) -> None:
+        with self._lock:
+            self._lost, self._last_loss = self._lost + 1, time.monotonic()
+            self._alarms.set(
+                "pictures_skipped",
+                f"Parts whose pictures were not kept: {self._lost}, most recently because {cause}.",
+            )
 
     def _is_wanted(self, outcome: Outcome) -> bool:
         if kind_of(outcome.result) == REJECTS:

@@ -2,11 +2,11 @@
 
 import sqlite3
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 from pydantic import ValidationError
 
@@ -18,6 +18,8 @@ _ROWS_PER_READ = 500
 _EARLIEST, _LATEST = -(2**40), 2**40
 _NEWEST = 2**63 - 1
 _FEW_PARTS = 20_000  # up to so many matches, sorting them beats walking the journal
+
+_Finder = Callable[[int, int, int, str], list[int]]
 
 
 @dataclass(frozen=True)
@@ -56,12 +58,16 @@ class History:
         return None
 
     def newest(self, search: Search, count: int, before: int = _NEWEST) -> list[Result]:
-        return [r for seq in self._seqs(search, count, 0, before - 1, "DESC") if (r := self.result(seq))]
+        seqs = self._finder(search)(count, 0, before - 1, "DESC")
+        return list(filter(None, map(self.result, seqs)))
 
-    def in_order(self, search: Search) -> Iterator[Result]:
-        """Oldest first, up to the newest that is there now."""
+    def in_order(self, search: Search, most: int | None = None) -> Iterator[Result]:
+        """Oldest first, up to the newest that is there now. With `most`, only so many of the newest."""
         first, [(last,)] = 0, self._rows("SELECT last_seq FROM journal")
-        while seqs := self._seqs(search, _ROWS_PER_READ, first, last, "ASC"):
+        find = self._finder(search)
+        if most is not None:
+            first = min(find(most, 0, last, "DESC"), default=last + 1)
+        while seqs := find(_ROWS_PER_READ, first, last, "ASC"):
             yield from filter(None, map(self.result, seqs))
             first = seqs[-1] + 1
 
@@ -74,14 +80,16 @@ class History:
     def labels(self, search: Search) -> Counter[str]:
         """How many parts had each label, among the search's minutes and verdicts."""
         counts: Counter[str] = Counter()
-        for label, verdict, count in self._tallied("label, verdict", "label != ''", *search.times):
+        for label, verdict, count in self._tallied(
+            "label, verdict", "sum(count)", "label != ''", *search.times
+        ):
             if verdict in (search.verdicts or (verdict,)):
                 counts[label] += count
         return counts
 
     def verdicts(self, since: int, until: int, step: int) -> dict[int, Counter[str]]:
         """By the start of each step that has results. A step is whole minutes, and counts from `since`."""
-        span = HOUR if step % HOUR == since % HOUR == 0 else MINUTE
+        span = HOUR if step % HOUR == since % HOUR == until % HOUR == 0 else MINUTE
         steps: dict[int, Counter[str]] = {}
         for number, verdict, count in self._rows(
             "SELECT (start - ?) / ?, verdict, sum(count) FROM tallies "
@@ -91,45 +99,75 @@ class History:
             steps.setdefault(since + number * step, Counter())[verdict] = count
         return steps
 
-    def _tallied(self, columns: str, condition: str, since: int, until: int) -> Iterator[Any]:
+    def _tallied(
+        self, columns: str, totals: str, condition: str, since: int, until: int, *values: object
+    ) -> Iterator[Any]:
         """Whole hours from their own rows, and the minutes on either side from theirs."""
         first = min(-(-since // HOUR) * HOUR, until)
         last = max(until // HOUR * HOUR, first)
         for span, start, end in ((MINUTE, since, first), (HOUR, first, last), (MINUTE, last, until)):
             yield from self._rows(
-                f"SELECT {columns}, sum(count) FROM tallies "
+                f"SELECT {columns}, {totals} FROM tallies "
                 f"WHERE span = ? AND start >= ? AND start < ? AND {condition} GROUP BY {columns}",
-                *(span, start, end),
+                *(span, start, end, *values),
             )
 
-    def _seqs(self, search: Search, count: int, first: int, last: int, order: str) -> list[int]:
-        since, until = search.times
-        verdicts = f"verdict IN ({', '.join('?' * len(search.verdicts))})" if search.verdicts else "true"
-        # The clock may have stepped, so a time gives only bounds on seq.
-        span = MINUTE if until - since <= 48 * HOUR else HOUR
-        [(low, high)] = self._rows(
-            "SELECT min(first_seq), max(last_seq) FROM tallies "
-            f"WHERE span = ? AND start > ? AND start < ? AND label = ? AND {verdicts}",
-            *(span, since - span, until, search.label, *search.verdicts),
-        )
-        if low is None:
-            return []
-        matches = f"label = ? AND seq BETWEEN ? AND ? AND time >= ? AND time < ? AND {verdicts}"
-        values = (search.label, max(first, low), min(last, high), since, until, *search.verdicts)
-        part, part_values = self._part_condition(search.part_id)
-        sql = f"SELECT seq FROM listing WHERE {matches} AND {part} ORDER BY seq {order} LIMIT ?"
-        return [seq for (seq,) in self._rows(sql, *values, *part_values, count)]
+    def _finder(self, search: Search) -> _Finder:
+        """Gives up to `count` seqs of matches from `first` to `last`, in the order ASC or DESC."""
+        parts = _part_bounds(search.part_id)
+        by_part = "listing AS part INDEXED BY parts WHERE part.label = '' AND part.part_id BETWEEN ? AND ?"
+        if parts and not self._rows(f"SELECT 1 FROM {by_part} LIMIT 1 OFFSET {_FEW_PARTS}", *parts):
+            verdicts = search.verdicts or get_args(Verdict)
+            sql = (
+                f"SELECT seq FROM {by_part} AND verdict IN ({', '.join('?' * len(verdicts))}) AND EXISTS ("
+                "SELECT 1 FROM listing WHERE label = ? AND verdict = part.verdict AND seq = part.seq "
+                "AND time >= ? AND time < ?) AND seq BETWEEN ? AND ?"
+            )
+            walks = [((*parts, *verdicts, search.label, *search.times), (0, _NEWEST))]
+        else:
+            sql = (
+                f"SELECT seq FROM listing WHERE {'+part_id BETWEEN ? AND ? AND ' * bool(parts)}"
+                "label = ? AND verdict = ? AND time >= ? AND time < ? AND seq BETWEEN ? AND ?"
+            )
+            walks = [
+                ((*parts, search.label, verdict, *search.times), run)
+                for verdict, run in self._runs(search, parts).items()
+            ]
 
-    def _part_condition(self, part_id: str) -> tuple[str, tuple[str, ...]]:
-        if part_id in ("", "*"):
-            return "true", ()
-        start = part_id.removesuffix("*")
-        bounds = start, start + "\U0010ffff" * (start != part_id)
-        matching = "FROM listing INDEXED BY parts WHERE label = '' AND part_id BETWEEN ? AND ?"
-        [(count,)] = self._rows(f"SELECT count(*) FROM (SELECT 1 {matching} LIMIT {_FEW_PARTS})", *bounds)
-        if count < _FEW_PARTS:
-            return f"seq IN (SELECT seq {matching})", bounds
-        return "part_id BETWEEN ? AND ?", bounds
+        def find(count: int, first: int, last: int, order: str) -> list[int]:
+            ordered = f"{sql} ORDER BY seq {order} LIMIT ?"
+            found = [
+                seq
+                for values, (low, high) in walks
+                for (seq,) in self._rows(ordered, *values, max(first, low), min(last, high), count)
+            ]
+            return sorted(found, reverse=order == "DESC")[:count]
+
+        return find
+
+    def _runs(self, search: Search, parts: tuple[str, ...]) -> dict[str, tuple[int, int]]:
+        """For each verdict, the seqs that matches lie between. If the clock has stepped, others do too."""
+        wanted = search.verdicts or get_args(Verdict)
+        if search.since is None and search.until is None and not parts:
+            return dict.fromkeys(wanted, (0, _NEWEST))
+        since, until = search.times
+        runs: dict[str, tuple[int, int]] = {}
+        for verdict, low, high in self._tallied(
+            "verdict",
+            "min(first_seq), max(last_seq)",
+            "label = ?" + " AND highest_part >= ? AND lowest_part <= ?" * bool(parts),
+            *(since - since % MINUTE, until, search.label, *parts),
+        ):
+            if verdict in wanted:
+                lowest, highest = runs.get(verdict, (low, high))
+                runs[verdict] = min(low, lowest), max(high, highest)
+        return runs
 
     def _rows(self, sql: str, *values: object) -> list[Any]:
         return self._database.execute(sql, values).fetchall()
+
+
+def _part_bounds(part_id: str) -> tuple[str, ...]:
+    """The lowest and the highest id that match. Empty if any does."""
+    start = part_id.removesuffix("*")
+    return (start, start + "\U0010ffff" * (start != part_id)) if start else ()

@@ -39,6 +39,7 @@ class Answer(BaseModel):
     file: str  # that holds the running model
     is_live: bool = True
     learnt: list[str] = []
+    alarms: dict[str, str] = {}
 
 
 def _obey(updater: Updater, request: Request, file: IO[bytes] | None) -> Answer:
@@ -58,7 +59,8 @@ def _obey(updater: Updater, request: Request, file: IO[bytes] | None) -> Answer:
         error = printable(str(refusal))
     keeper = updater.keeper
     running = printable(keeper.store.running_file(keeper.state.current))
-    return Answer(error=error, report=updater.report(), file=running, learnt=learnt)
+    alarms = {code: printable(message) for code, message in keeper.alarms.active().items()}
+    return Answer(error=error, report=updater.report(), file=running, learnt=learnt, alarms=alarms)
 
 
 @contextmanager
@@ -124,6 +126,12 @@ def ask(config: StationConfig, request: Request, file: IO[bytes] | None = None) 
     if answer.error:
         raise UpdateError(answer.error)
     return answer
+
+
+def running_alarms(state_dir: Path) -> dict[str, str] | None:
+    """None if no station listens."""
+    answer = _ask_running(state_dir, Request(action="report"), None)
+    return answer.alarms if answer else None
 
 
 def _ask_running(state_dir: Path, request: Request, file: IO[bytes] | None) -> Answer | None:

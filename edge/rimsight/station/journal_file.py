@@ -10,9 +10,12 @@ from pathlib import Path
 from rimsight.alarms import Alarms
 from rimsight.errors import JournalError
 from rimsight.history import index
+from rimsight.updates.ownership import as_owner_of
 
 FILE_NAME = "journal.sqlite"
 FORMAT = 2
+LOCK = "lock"
+UNFINISHED_RESTORE = "restore-unfinished"
 
 _SCHEMA = """
 CREATE TABLE journal (epoch TEXT NOT NULL, last_seq INTEGER NOT NULL, acknowledged INTEGER NOT NULL);
@@ -43,7 +46,7 @@ def is_damage(error: sqlite3.Error) -> bool:
 @contextmanager
 def exclusive_use(state_dir: Path) -> Iterator[None]:
     state_dir.mkdir(parents=True, exist_ok=True)
-    with (state_dir / "lock").open("a") as lock:
+    with (state_dir / LOCK).open("a") as lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
@@ -53,12 +56,73 @@ def exclusive_use(state_dir: Path) -> Iterator[None]:
         yield
 
 
+def is_running(state_dir: Path) -> bool:
+    """Whether a station holds the folder. It creates nothing."""
+    try:
+        with (state_dir / LOCK).open("rb") as lock:
+            fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    except (FileNotFoundError, NotADirectoryError):
+        pass
+    return False
+
+
+def require_whole(state_dir: Path) -> None:
+    if (state_dir / UNFINISHED_RESTORE).exists():
+        raise JournalError(f"A restore into {state_dir} was interrupted. Run `rimsight restore` again.")
+
+
+def read_only(path: Path) -> sqlite3.Connection:
+    """SQLite gives the files that it makes beside a database to that one's owner, also when root reads."""
+    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)
+
+
+def stored_format(path: Path) -> int:
+    with closing(read_only(path)) as database:
+        (found,) = database.execute("PRAGMA user_version").fetchone()
+    if found > FORMAT:
+        raise JournalError(f"{path} is from a newer Rimsight. Upgrade, or use another state_dir.")
+    return int(found)
+
+
+def searchable_journal(state_dir: Path) -> Path:
+    """For commands. It migrates an older journal, and never sets a damaged one aside."""
+    path = state_dir / FILE_NAME
+    require_whole(state_dir)
+    if not path.exists():
+        raise JournalError(f"There is no journal in {state_dir}. A station makes one at its first start.")
+    try:
+        if stored_format(path) < FORMAT:
+            if is_running(state_dir):
+                raise JournalError(
+                    f"{path} is in an older format, and its station is running. "
+                    "Wait until the station has started, or restart it if Rimsight was upgraded."
+                )
+            with as_owner_of(state_dir), exclusive_use(state_dir):
+                _connect(path).close()
+    except sqlite3.Error as error:
+        raise JournalError(f"Cannot read {path}: {error}. Check the disk and its permissions.") from None
+    return path
+
+
+def start_new_epoch(path: Path) -> str:
+    """For a restored copy. Its results keep their epoch, and `seq` goes on from them under the new one."""
+    if is_damaged(path) or not stored_format(path):
+        raise JournalError("The journal in the backup is damaged. Use an earlier backup.")
+    epoch = os.urandom(4).hex()
+    with closing(_connect(path)) as database:
+        database.execute("UPDATE journal SET epoch = ?", (epoch,))
+    return epoch
+
+
 @contextmanager
 def open_database(state_dir: Path, alarms: Alarms) -> Iterator[sqlite3.Connection]:
     path = state_dir / FILE_NAME
     with exclusive_use(state_dir):
+        require_whole(state_dir)
         try:
-            if path.exists() and _is_damaged(path):
+            if path.exists() and is_damaged(path):
                 _set_aside(path)
             database = _connect(path)
         except sqlite3.Error as error:
@@ -75,13 +139,11 @@ def open_database(state_dir: Path, alarms: Alarms) -> Iterator[sqlite3.Connectio
             yield database
 
 
-def _is_damaged(path: Path) -> bool:
+def is_damaged(path: Path) -> bool:
     # Read-only, so that closing does not write the log into a damaged file.
-    with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as database:
+    with closing(read_only(path)) as database:
         try:
-            (found_format,) = database.execute("PRAGMA user_version").fetchone()
-            if found_format > FORMAT:
-                raise JournalError(f"{path} is from a newer Rimsight. Upgrade, or use another state_dir.")
+            stored_format(path)
             return bool(database.execute("PRAGMA quick_check(1)").fetchone() != ("ok",))
         except sqlite3.Error as error:
             if is_damage(error):

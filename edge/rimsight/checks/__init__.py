@@ -1,0 +1,1 @@
+"""Whether a station will work on this PC, and how fast."""
