@@ -102,9 +102,9 @@ class History:
     def _tallied(
         self, columns: str, totals: str, condition: str, since: int, until: int, *values: object
     ) -> Iterator[Any]:
-        """Whole hours from their own rows, and the minutes on either side from theirs."""
-        first = min(-(-since // HOUR) * HOUR, until)
-        last = max(until // HOUR * HOUR, first)
+        """The first and the last hour by the minute, and those between by the hour."""
+        first = min(since // HOUR * HOUR + HOUR, until)
+        last = max((until - 1) // HOUR * HOUR, first)
         for span, start, end in ((MINUTE, since, first), (HOUR, first, last), (MINUTE, last, until)):
             yield from self._rows(
                 f"SELECT {columns}, {totals} FROM tallies "
@@ -151,12 +151,19 @@ class History:
         if search.since is None and search.until is None and not parts:
             return dict.fromkeys(wanted, (0, _NEWEST))
         since, until = search.times
+        since -= since % MINUTE
+        condition = "label = ?" + " AND highest_part >= ? AND lowest_part <= ?" * bool(parts)
+        if parts:
+            [(first, last)] = self._rows(
+                f"SELECT min(start), max(start) FROM tallies WHERE span = {HOUR} AND {condition}",
+                *(search.label, *parts),
+            )
+            if first is None:
+                return {}
+            since, until = max(since, first), min(until, last + HOUR)
         runs: dict[str, tuple[int, int]] = {}
         for verdict, low, high in self._tallied(
-            "verdict",
-            "min(first_seq), max(last_seq)",
-            "label = ?" + " AND highest_part >= ? AND lowest_part <= ?" * bool(parts),
-            *(since - since % MINUTE, until, search.label, *parts),
+            "verdict", "min(first_seq), max(last_seq)", condition, since, until, search.label, *parts
         ):
             if verdict in wanted:
                 lowest, highest = runs.get(verdict, (low, high))
