@@ -90,7 +90,7 @@ def _offer(connection: Connection, topic: str, number: int) -> ReasonCode:
     """
     name = topic.encode()
     body = len(name).to_bytes(2) + name + number.to_bytes(2) + b"\0"
-    socket = connection._socket()
+    socket = connection.stream()
     socket.settimeout(_ANSWER_SECONDS)
     with socket.makefile("rwb") as stream:
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from rimsight import limits
-from rimsight.cli.inspect import _expand
+from rimsight.cli.inspect import expand_paths
 from rimsight.cli.options import ConfigOption, JsonOption
 from rimsight.errors import ConfigError
 from rimsight.progress import as_text
@@ -62,7 +62,7 @@ def bench(
     if model and not config and not paths:
         raise ConfigError("Give pictures to time the model on, or a station with --config.")
     settings = without_station(model) if model and not config else load_config(config or Path("station.toml"))
-    report = run_bench(settings, model, _expand(paths) if paths else [], recipe, count)
+    report = run_bench(settings, model, expand_paths(paths) if paths else [], recipe, count)
     print(report.model_dump_json() if as_json else "\n".join(map(as_text, _lines(report))))
     raise typer.Exit(int(bool(report.errors or report.missed)))
 

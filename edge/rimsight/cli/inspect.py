@@ -25,7 +25,7 @@ _BROKEN_PIPE = 141
 _OVERLAY = ".overlay.png"
 
 
-def _expand(paths: list[Path]) -> list[Path]:
+def expand_paths(paths: list[Path]) -> list[Path]:
     pictures: list[Path] = []
     for path in paths:
         if path.is_dir():
@@ -76,7 +76,7 @@ def inspect(
     from rimsight.inspection.settings import InspectionSettings
     from rimsight.settings_file import from_options
 
-    pictures = _expand(paths)
+    pictures = expand_paths(paths)
     settings = from_options(
         InspectionSettings,
         roi=roi,

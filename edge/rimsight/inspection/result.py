@@ -85,7 +85,7 @@ class Result(_Payload):
     id: str = Field(default_factory=new_result_id, description="Unique for ever. A repeat has the same id.")
     station: str | None = None
     epoch: str | None = Field(default=None, description="Changes when the station's journal is replaced.")
-    seq: int | None = Field(default=None, description="Counts from 1 within an epoch, without gaps.")
+    seq: int | None = Field(default=None, description="Counts without gaps within an epoch.")
     part_id: str | None = None
     recipe: str | None = None
     inspection_id: int | None = Field(default=None, description="Of a triggered part, as the PLC reads it.")

@@ -73,7 +73,7 @@ class Connection:
     def open(self) -> None:
         try:
             self._client.connect(*self._config.address, keepalive=self._config.keepalive_seconds)
-            self._socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            self.stream().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         except OSError as error:
             raise BrokerError(f"Cannot reach the broker at {self._config.url}: {error}.") from None
         self._await_answer(lambda: self._connack)
@@ -81,7 +81,7 @@ class Connection:
     @property
     def local_address(self) -> str:
         """This machine's address on the way to the broker."""
-        return str(self._socket().getsockname()[0])
+        return str(self.stream().getsockname()[0])
 
     def subscribe(self, topic: str, qos: int = 1) -> bool:
         """Whether the broker allows it."""
@@ -108,7 +108,7 @@ class Connection:
 
     def exchange(self, timeout: float, wakeup: Wakeup | None = None) -> None:
         """Waits for traffic, then reads and writes what it can."""
-        stream = self._socket()
+        stream = self.stream()
         # TLS can hold decrypted bytes that select does not see.
         buffered = isinstance(stream, ssl.SSLSocket) and stream.pending() > 0
         readable, writable, _ = select.select(
@@ -129,7 +129,7 @@ class Connection:
         """Leaves without setting off the last will."""
         self._client.disconnect()
 
-    def _socket(self) -> socket.socket:
+    def stream(self) -> socket.socket:
         stream = self._client.socket()
         if not isinstance(stream, socket.socket):
             raise self._lost()

@@ -25,7 +25,7 @@ from rimsight.station.line.assembly import build_line, running_line
 from rimsight.station.line.handshake import Condition
 from rimsight.station.line.ledger import Ledger
 from rimsight.station.line.trigger import trigger_from_mqtt
-from rimsight.station.notify import notify
+from rimsight.station.notify import notify, notify_ending, notify_ready
 from rimsight.station.publisher import Publisher
 from rimsight.station.recipes import Recipes
 from rimsight.station.reloading import Reloader
@@ -109,10 +109,9 @@ class Station:
                     self.config.folder.path if self.config.folder else cameras,
                 ),
             )
-            notify("READY=1")
+            notify_ready()
             supervisor.supervise("loop", self._loop)
-            if not (reloader and reloader.is_accepted):
-                notify("STOPPING=1")
+            notify_ending(is_reload=bool(reloader and reloader.is_accepted))
         with suppress(JournalError, DamagedJournalError):
             self.journal.maintain()
         return not supervisor.has_failed
@@ -180,8 +179,9 @@ class Station:
         busy = self._workers.waiting_on or (line and line.waiting_on) or None
         if self._hangs.is_moving(busy) and self._line_rounds != rounds:
             self._heartbeat += 1
-            alarms = ", ".join(self.alarms.active())
-            notify("WATCHDOG=1", f"STATUS={self.journal.last_seq} results{alarms and '; alarms: '}{alarms}")
+            notify("WATCHDOG=1")
+        alarms = ", ".join(self.alarms.active())
+        notify(f"STATUS={self.journal.last_seq} results{alarms and '; alarms: '}{alarms}")
         self.recipes.prepare()
         self.journal.maintain()
 

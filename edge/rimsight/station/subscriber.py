@@ -69,8 +69,8 @@ class ResultFilter:
             # What was sent before this subscriber first heard from a station is not a gap.
             epoch, newest = self._newest.get(result.station, (result.epoch, result.seq))
             if epoch != result.epoch:
-                yield Trouble(f"{result.station} has a new journal, so its seq starts again.")
-                newest = 0
+                yield Trouble(f"{result.station} has a new or restored journal, so its seq starts again.")
+                newest = result.seq
             if result.seq > newest + 1:
                 yield Gap(result.station, newest + 1, result.seq - 1)
             self._newest[result.station] = (result.epoch, max(newest, result.seq))
