@@ -15,7 +15,7 @@ from rimsight.inspection.runtime import Provider, open_session
 from rimsight.model.manifest import DetectorSettings
 from rimsight.vision.arrays import Floats, Pixels, Visible
 from rimsight.vision.frames import CELL, GRID, as_rgb, evenly_exposed, to_working_size, working_size
-from rimsight.vision.health import measure_health
+from rimsight.vision.health import Health, measure_health
 from rimsight.vision.occlusion import filled
 from rimsight.vision.regions import COLD, Box, Region, crop_around, find_regions
 from rimsight.vision.tiling import tiles_over
@@ -89,6 +89,7 @@ class Detection:
     regions: list[Region]  # strongest first
     count: int  # which exceeds len(regions) past the limit
     blind: float  # the share of the wanted cells that hidden pixels kept from being judged
+    health: Health
 
 
 @dataclass(frozen=True)
@@ -110,7 +111,7 @@ class Detector:
                 f"and it needs {health.least_size[0]} x {health.least_size[1]}"
             )
         working, seen = working_frame(picture, self.settings.scale)
-        if complaint := health.complaint(measure_health(working)):
+        if complaint := health.complaint(measured := measure_health(working)):
             raise PictureError(complaint)
         if wanted is not None and (complaint := health.area_complaint(working, wanted)):
             raise PictureError(complaint)
@@ -123,7 +124,9 @@ class Detector:
             rim = cv2.dilate((~seen).view(np.uint8), _MASK_RIM) > 0
             maps[0, rim & seen] -= max(_SURE - self.thresholds.logit, 0)
         heat = self.heat(maps)
-        return Detection(heat, *find_regions(heat, self.thresholds.logit, size, limits.DEFECTS), blind)
+        return Detection(
+            heat, *find_regions(heat, self.thresholds.logit, size, limits.DEFECTS), blind, measured
+        )
 
     def heat(self, maps: Floats) -> Floats:
         """The logits, raised wherever the frame is unlike any good part: the head can miss a new type."""

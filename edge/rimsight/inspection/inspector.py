@@ -29,6 +29,7 @@ from rimsight.inspection.settings import InspectionSettings
 from rimsight.inspection.tagger import load_tagger
 from rimsight.model.archive import ModelFile, open_model
 from rimsight.vision.arrays import Floats, Pixels, Visible
+from rimsight.vision.health import Health
 from rimsight.vision.naming import Naming
 from rimsight.vision.occlusion import without_glare
 
@@ -69,6 +70,7 @@ class Findings:
     visible: float | None = None
     tags: tuple[Tag, ...] = ()
     caption: str | None = None
+    health: Health | None = None
 
 
 @dataclass(frozen=True)
@@ -79,6 +81,7 @@ class Inspection:
     picture: Picture | None
     margin: Floats | None
     recognition: Recognition | None
+    health: Health | None  # of a whole frame that was judged
 
 
 class Inspector:
@@ -174,7 +177,7 @@ class Inspector:
             model=self.model,
             timing_ms={"total": round((time.perf_counter() - started) * 1000, 3)},
         )
-        return Inspection(result, picture, findings.margin, findings.recognition)
+        return Inspection(result, picture, findings.margin, findings.recognition, findings.health)
 
     def _decode(self, image: PictureSource, mask: ArrayLike | None) -> Picture:
         visible = self._mask
@@ -240,7 +243,9 @@ class Inspector:
             return Findings("error", defects, margin=margin, error=complaint, visible=visible)
         rejected = found.count > sum(defect.waived for defect in defects)
         verdict: Verdict = "fail" if rejected else "pass" if knows_good else "not_judged"
-        return Findings(verdict, defects, score(float(found.heat.max())), margin, visible=visible)
+        return Findings(
+            verdict, defects, score(float(found.heat.max())), margin, visible=visible, health=found.health
+        )
 
     def _recognise(self, crop: Pixels, visible: Visible | None) -> Recognition:
         features = self.engine.features(crop, visible)

@@ -10,6 +10,7 @@ from rimsight import limits
 from rimsight.inspection.inspector import FAULT, Inspector
 from rimsight.inspection.result import ModelIdentity, Result, Verdict, View
 from rimsight.vision.arrays import Floats, Pixels
+from rimsight.vision.health import Health
 
 _log = logging.getLogger("rimsight")
 _WORST_FIRST: tuple[Verdict, ...] = ("error", "fail", "not_judged", "pass")
@@ -21,6 +22,7 @@ class Look:
     picture: bytes | Pixels = field(default=b"", repr=False)  # a file's bytes, or a camera's frame
     margin: Floats | None = field(default=None, repr=False)
     camera: str = ""  # if the station has several
+    health: Health | None = None
 
     @property
     def size(self) -> int:
@@ -53,7 +55,7 @@ def look_at(inspector: Inspector, picture: bytes | Pixels, source: str, camera: 
     except Exception as error:
         _log.exception("Inspecting %r failed", source)
         return Look(error_result(inspector.model, source, f"{FAULT}: {error!r}"), picture, None, camera)
-    return Look(inspection.result, picture, inspection.margin, camera)
+    return Look(inspection.result, picture, inspection.margin, camera, inspection.health)
 
 
 def combined(looks: Sequence[Look]) -> Result:

@@ -70,7 +70,7 @@ class ResultFilter:
             epoch, newest = self._newest.get(result.station, (result.epoch, result.seq))
             if epoch != result.epoch:
                 yield Trouble(f"{result.station} has a new or restored journal, so its seq starts again.")
-                newest = result.seq
+                newest = 0
             if result.seq > newest + 1:
                 yield Gap(result.station, newest + 1, result.seq - 1)
             self._newest[result.station] = (result.epoch, max(newest, result.seq))
