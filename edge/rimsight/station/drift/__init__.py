@@ -1,0 +1,1 @@
+"""Drift alarms: whether light, focus, scores or unknowns have moved from what the station learnt."""
