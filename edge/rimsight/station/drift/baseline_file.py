@@ -2,7 +2,9 @@
 
 import logging
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
@@ -10,33 +12,44 @@ from rimsight.station.drift.view import ViewCharts
 from rimsight.updates.disk import write_whole
 
 FILE_NAME = "drift.json"
-_VERSION = 1
 _log = logging.getLogger("rimsight")
 
 
-class _Versioned(BaseModel):
-    version: int
-
-
-class _Content(_Versioned):
+class _Content(BaseModel):
+    version: Literal[1]
     views: list[ViewCharts]
 
 
-def load(path: Path) -> list[ViewCharts]:
-    """A file that is damaged, or of another version, is put aside. Raises OSError."""
-    try:
-        content = _Content.model_validate_json(path.read_bytes())
-        if content.version == _VERSION:
-            return content.views
-    except FileNotFoundError:
+class BaselineFile:
+    """Never raises: drift is still watched while the disk fails."""
+
+    def __init__(self, state_dir: Path) -> None:
+        self._path = state_dir / FILE_NAME
+        self.is_failing = False
+
+    def load(self) -> list[ViewCharts]:
+        try:
+            return _Content.model_validate_json(self._path.read_bytes()).views
+        except FileNotFoundError:
+            return []
+        except (OSError, ValidationError) as error:
+            cause = error if isinstance(error, OSError) else "it is damaged, or from another version"
+            _log.warning(
+                "%s cannot be read (%s), so the drift baselines are learnt again. Check light and focus now.",
+                self._path,
+                cause,
+            )
+        with suppress(OSError):
+            self._path.replace(self._path.with_suffix(".damaged"))
         return []
-    except ValidationError:
-        pass
-    aside = path.replace(path.with_suffix(".damaged"))
-    _log.warning("The drift baselines cannot be read, so they are learnt again. The file is now %s.", aside)
-    return []
 
-
-def save(path: Path, views: Iterable[str]) -> None:
-    """Takes each view's JSON. Raises OSError."""
-    write_whole(path, f'{{"version":{_VERSION},"views":[{",".join(views)}]}}'.encode())
+    def save(self, views: Iterable[str]) -> None:
+        """Takes each view's JSON, so that only those that have changed need be written out again."""
+        try:
+            write_whole(self._path, f'{{"version":1,"views":[{",".join(views)}]}}'.encode())
+        except OSError as error:
+            if not self.is_failing:
+                _log.warning("The drift baselines cannot be saved: %s. Check the disk.", error)
+            self.is_failing = True
+        else:
+            self.is_failing = False

@@ -1,6 +1,7 @@
 """A control chart of one measure: a baseline that is learnt once, and a moving mean held against it."""
 
 import math
+from statistics import fmean
 from typing import Annotated
 
 from pydantic import BaseModel, Field
@@ -10,14 +11,15 @@ from rimsight.station.drift.settings import DriftConfig
 
 BLOCK = 20  # frames; the spread of blocks, unlike that of frames, allows for neighbours being alike
 _ERRORS = 5  # standard errors from the baseline to the limit
-_CLEARS_AT = 0.5  # of the limit
+_CLEARS_AT = 0.5  # of the limit, for a whole window
 
 _Value = Annotated[float, Field(ge=-100, le=100)]
 
 
 class Chart(BaseModel):
     is_learnt: bool = False
-    is_drifting: bool = False
+    alarm_at: _Value | None = None  # the moving mean that the alarm states
+    calm_blocks: int = 0  # in a row, under an alarm
     blocks: int = Field(default=0, ge=0, le=10**9)  # that the baseline rests on
     baseline: _Value = 0
     squares: float = Field(default=0, ge=0, allow_inf_nan=False)  # of those blocks' distances from it
@@ -27,30 +29,39 @@ class Chart(BaseModel):
 
     @property
     def now(self) -> float | None:
-        return sum(self.recent) / len(self.recent) if self.recent else None
+        return fmean(self.recent) if self.recent else None
 
     def add(self, value: float, scale: Scale, config: DriftConfig) -> bool:
-        """Whether the baseline or the state has changed."""
+        """Whether the baseline has been completed, or the alarm has changed."""
         self.count = count = self.count + 1
         self.mean += (value - self.mean) / count
         if count < BLOCK:
             return False
-        block, self.count, self.mean = self.mean, 0, 0
+        block, self.count, self.mean = round(self.mean, 5), 0, 0
         self.recent = [*self.recent, block][-math.ceil(config.window_frames / BLOCK) :]
         if not self.is_learnt:
             self._learn(block, config)
-            return True
-        was_drifting = self.is_drifting
-        shift = sum(self.recent) / len(self.recent) - self.baseline
-        limit = self.limit(scale, config) * (_CLEARS_AT if was_drifting else 1)
-        self.is_drifting = (shift if scale.is_share else abs(shift)) > limit
-        return self.is_drifting != was_drifting
+            return self.is_learnt
+        before = self.alarm_at
+        self._judge(fmean(self.recent), scale, config.tolerance * max(self._chance(), scale.least_shift))
+        return self.alarm_at != before
 
-    def limit(self, scale: Scale, config: DriftConfig) -> float:
-        """How far the moving mean may lie from the baseline. Both are uncertain."""
-        variance = self.squares / max(self.blocks - 1, 1)
-        error = math.sqrt(variance * (1 / max(len(self.recent), 1) + 1 / max(self.blocks, 1)))
-        return config.tolerance * max(_ERRORS * error, scale.least_shift)
+    def _chance(self) -> float:
+        """How far chance can take the moving mean from the baseline, which is uncertain too."""
+        blocks = max(self.blocks, 2)
+        error = math.sqrt(self.squares / (blocks - 1) * (1 / len(self.recent) + 1 / blocks))
+        # Student's t to the first order: few blocks tell their own spread poorly.
+        return error * _ERRORS * (1 + (_ERRORS**2 + 1) / (4 * (blocks - 1)))
+
+    def _judge(self, now: float, scale: Scale, limit: float) -> None:
+        shift = max(way * (now - self.baseline) for way in scale.ways)
+        # Each new wording is published, so the alarm's figure follows only in large steps.
+        if shift > limit and (self.alarm_at is None or abs(now - self.alarm_at) > limit):
+            self.alarm_at = now
+        is_calm = self.alarm_at is not None and shift < _CLEARS_AT * limit
+        self.calm_blocks = self.calm_blocks + 1 if is_calm else 0
+        if self.calm_blocks >= len(self.recent):
+            self.alarm_at, self.calm_blocks = None, 0
 
     def _learn(self, block: float, config: DriftConfig) -> None:
         self.blocks += 1

@@ -1,6 +1,6 @@
 """The charts of one camera under one recipe, and the model that their scores came from."""
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from rimsight.inspection.result import ModelIdentity, Result
 from rimsight.station.drift.chart import Chart
@@ -8,24 +8,42 @@ from rimsight.station.drift.measures import OF_THE_MODEL, SCALES, Measure, value
 from rimsight.station.drift.settings import DriftConfig
 from rimsight.vision.health import Health
 
+_RUN_FRAMES = 50  # over which the share of rejects is smoothed
+_RUN_EXCESS = 0.1
+
 
 class ViewCharts(BaseModel):
     recipe: str
     camera: str
     model: ModelIdentity
     untaught: str | None = None  # the hash of that model without lessons, if it has run here
-    seen_at: int = 0  # in the station's count of parts
+    seen_at: int = 0  # in the station's count of frames
+    rejects: float = Field(default=0, ge=0, le=1)  # their share, lately
+    usual_rejects: float = Field(default=0, ge=0, le=1)  # the most, while the focus was learnt
     charts: dict[Measure, Chart] = {}
 
+    @property
+    def is_drifting(self) -> bool:
+        return any(chart.alarm_at is not None for chart in self.charts.values())
+
     def add(self, result: Result, health: Health | None, config: DriftConfig) -> bool:
-        """Whether there is something new to save."""
-        values = values_of(result, health)
-        has_changed = bool(values) and self._follow(result.model)
+        """Whether the model, a baseline or an alarm has changed."""
+        has_changed = self._follow(result.model)
+        values = values_of(result, health if self._seems_good(result) else None)
         for measure, value in values.items():
             if measure not in self.charts:
                 self.charts[measure] = Chart()
             has_changed |= self.charts[measure].add(value, SCALES[measure], config)
         return has_changed
+
+    def _seems_good(self, result: Result) -> bool:
+        """A defect can be dark or smooth; and in a run of rejects, the parts that pass are suspect too."""
+        # A model with no score knows no good part, and may fail them all.
+        is_reject = result.verdict == "fail" and result.score is not None
+        self.rejects += (is_reject - self.rejects) / _RUN_FRAMES
+        if "focus" not in self.charts or not self.charts["focus"].is_learnt:
+            self.usual_rejects = max(self.usual_rejects, self.rejects)
+        return not is_reject and self.rejects <= self.usual_rejects + _RUN_EXCESS
 
     def _follow(self, model: ModelIdentity) -> bool:
         has_changed = model.sha256 != self.model.sha256

@@ -11,7 +11,7 @@ from rimsight import limits
 from rimsight.alarms import Alarms
 from rimsight.inspection.look import Outcome
 from rimsight.inspection.result import Result
-from rimsight.station.drift import baseline_file
+from rimsight.station.drift.baseline_file import BaselineFile
 from rimsight.station.drift.chart import Chart
 from rimsight.station.drift.measures import SCALES, Measure
 from rimsight.station.drift.settings import DriftConfig
@@ -23,7 +23,9 @@ _Frame = tuple[_Key, Result, Health | None]
 _MOST_VIEWS = (limits.RECIPES + 1) * limits.CAMERAS
 _MOST_WAITING = 20_000  # frames between two steps
 _STEPS_BETWEEN_SAVES = 60
+_VIEWS_SAVED_A_STEP = 10  # on average, which spaces out the saves of a large file
 _VIEWS_IN_A_MESSAGE = 3
+_IDLE_FRAMES = 10_000  # of other views, after which a view's alarms rest until it runs again
 
 
 @dataclass(frozen=True)
@@ -40,46 +42,42 @@ class DriftWatch:
     """One thread calls `step`. Any thread may call the rest."""
 
     def __init__(self, config: DriftConfig, state_dir: Path, alarms: Alarms) -> None:
-        self._config, self._path, self._alarms = config, state_dir / baseline_file.FILE_NAME, alarms
+        self._config, self._file, self._alarms = config, BaselineFile(state_dir), alarms
         self._waiting: deque[_Frame] = deque(maxlen=_MOST_WAITING)
         self._lock = threading.Lock()
-        self._views: OrderedDict[_Key, ViewCharts] = OrderedDict()
-        self._is_loaded = self._is_unsaved = False
-        self._steps_to_save = 0
+        stored = sorted(self._file.load() if config.enabled else (), key=lambda view: view.seen_at)
+        self._views = OrderedDict(((view.recipe, view.camera), view) for view in stored[-_MOST_VIEWS:])
+        self._texts = {key: view.model_dump_json() for key, view in self._views.items()}
+        self._drifting = {key for key, view in self._views.items() if view.is_drifting}
+        self._unsaved: set[_Key] = set()
+        self._frames = stored[-1].seen_at if stored else 0
+        self._is_urgent, self._steps_since_save = False, 0
 
     def observe(self, outcomes: Sequence[Outcome]) -> None:
-        if self._config.enabled:
-            for outcome in outcomes:
-                recipe = outcome.result.recipe or ""
-                for look in outcome.looks:
+        """Only queues, since a verdict waits for it."""
+        if not self._config.enabled:
+            return
+        for outcome in outcomes:
+            recipe = outcome.result.recipe or ""
+            for look in outcome.looks:
+                if look.result.verdict != "error":
                     self._waiting.append(((recipe, look.camera), look.result, look.health))
 
     def step(self) -> None:
-        if not self._config.enabled:
-            return
-        try:
-            with self._lock:
-                if not self._is_loaded:
-                    self._views.update(((v.recipe, v.camera), v) for v in baseline_file.load(self._path))
-                    self._is_loaded = True
-                for _ in range(len(self._waiting)):
-                    self._add(*self._waiting.popleft())
-                self._steps_to_save -= 1
-                is_due = self._is_unsaved and self._steps_to_save <= 0
-                texts = [view.model_dump_json() for view in self._views.values()] if is_due else None
+        with self._lock:
+            for _ in range(len(self._waiting)):
+                self._add(*self._waiting.popleft())
             self._report()
-            if texts is not None:
-                self._steps_to_save, self._is_unsaved = _STEPS_BETWEEN_SAVES, False
-                baseline_file.save(self._path, texts)
-        except OSError:
-            self._is_unsaved = True
+            texts = self._texts_if_due()
+        if texts is not None:
+            self._file.save(texts)
 
     def relearn(self) -> None:
+        """Forgets every baseline. The next step clears the alarms."""
         with self._lock:
-            self._waiting.clear()
-            self._views.clear()
-            self._is_loaded = self._is_unsaved = True
-            self._steps_to_save = 0
+            for store in (self._waiting, self._views, self._texts, self._drifting, self._unsaved):
+                store.clear()
+            self._is_urgent = self._config.enabled
 
     def readings(self) -> list[Reading]:
         with self._lock:
@@ -93,20 +91,39 @@ class DriftWatch:
     def _add(self, key: _Key, result: Result, health: Health | None) -> None:
         if key not in self._views:
             self._views[key] = ViewCharts(recipe=key[0], camera=key[1], model=result.model)
-            if len(self._views) > _MOST_VIEWS:
-                self._views.popitem(last=False)
         self._views.move_to_end(key)
-        self._is_unsaved |= self._views[key].add(result, health, self._config)
+        self._unsaved.add(key)
+        view = self._views[key]
+        view.seen_at = self._frames = self._frames + 1
+        self._is_urgent |= view.add(result, health, self._config)
+        if view.is_drifting:
+            self._drifting.add(key)
+        if len(self._views) > _MOST_VIEWS:
+            oldest, _ = self._views.popitem(last=False)
+            self._texts.pop(oldest, None)
+            self._unsaved.discard(oldest)
+            self._drifting.discard(oldest)
 
     def _report(self) -> None:
-        drifting = [reading for reading in self.readings() if reading.state == "drifting"]
-        for measure, scale in SCALES.items():
-            if sentences := [_sentence(reading) for reading in drifting if reading.measure == measure]:
-                self._alarms.set(
-                    f"drift_{measure}", " ".join([*sentences[:_VIEWS_IN_A_MESSAGE], scale.advice])
-                )
+        views = [self._views[key] for key in sorted(self._drifting)]
+        views = [view for view in views if view.is_drifting and self._frames - view.seen_at < _IDLE_FRAMES]
+        self._drifting = {(view.recipe, view.camera) for view in views}
+        for measure in SCALES:
+            if message := _message(measure, views):
+                self._alarms.set(f"drift_{measure}", message)
             else:
                 self._alarms.clear(f"drift_{measure}")
+
+    def _texts_if_due(self) -> list[str] | None:
+        self._steps_since_save += 1
+        has_waited = self._steps_since_save >= max(
+            _STEPS_BETWEEN_SAVES, len(self._views) / _VIEWS_SAVED_A_STEP
+        )
+        if not (self._is_urgent or (has_waited and (self._unsaved or self._file.is_failing))):
+            return None
+        self._texts |= {key: self._views[key].model_dump_json() for key in self._unsaved}
+        self._unsaved, self._is_urgent, self._steps_since_save = set(), False, 0
+        return list(self._texts.values())
 
 
 def _reading(view: ViewCharts, measure: Measure, chart: Chart) -> Reading:
@@ -117,13 +134,23 @@ def _reading(view: ViewCharts, measure: Measure, chart: Chart) -> Reading:
         view.camera,
         shown(chart.baseline) if chart.is_learnt else None,
         None if now is None else shown(now),
-        "drifting" if chart.is_drifting else "steady" if chart.is_learnt else "learning",
+        "drifting" if chart.alarm_at is not None else "steady" if chart.is_learnt else "learning",
     )
 
 
-def _sentence(reading: Reading) -> str:
-    place = ", ".join(
-        f"{k} {name}" for k, name in (("recipe", reading.recipe), ("camera", reading.camera)) if name
-    )
-    movement = SCALES[reading.measure].movement(reading.baseline or 0, reading.now or 0)
-    return f"For {place}, {movement}." if place else f"{movement.capitalize()}."
+def _message(measure: Measure, views: Sequence[ViewCharts]) -> str | None:
+    scale = SCALES[measure]
+    moved = [
+        (view, chart.baseline, chart.alarm_at)
+        for view in views
+        if (chart := view.charts.get(measure)) and chart.alarm_at is not None
+    ]
+    sentences = []
+    for view, baseline, now in moved[:_VIEWS_IN_A_MESSAGE]:
+        names = (("recipe", view.recipe), ("camera", view.camera))
+        place = ", ".join(f"{kind} {name}" for kind, name in names if name)
+        movement = scale.movement(baseline, now)
+        sentences.append(f"For {place}, {movement}." if place else f"{movement.capitalize()}.")
+    if more := len(moved) - len(sentences):
+        sentences.append(f"It has also moved for {more} more.")
+    return " ".join([*sentences, scale.advice]) if moved else None
