@@ -137,13 +137,19 @@ def test_a_measure_that_hovers_at_its_limit_changes_neither_the_alarm_nor_its_wo
             assert station.alarms.active() == {"drift_brightness": message}
 
 
-def test_a_run_of_defective_parts_is_no_loss_of_focus_though_half_of_them_pass(station):
+def test_a_run_of_defective_parts_is_no_loss_of_focus_though_half_of_them_pass(tmp_path):
+    station = Station(tmp_path)
+    station.run(LEARN, score=0.7)
     for _ in range(200):
         station.show(station.look(light=70, sharpness=0.85, score=3, basis="seen"))
-        station.show(station.look(light=70, sharpness=0.85, score=0.8))
+        station.show(station.look(light=70, sharpness=0.85, score=0.85))
     assert station.step() == {"drift_score"}
-    station.run(LEARN)
-    assert station.run(WINDOW, sharpness=0.8) == {"drift_focus"}
+    station.run(LEARN, score=0.7)
+    assert station.run(WINDOW, score=0.7, sharpness=0.8) == {"drift_focus"}
+
+
+def test_a_run_of_faint_defects_that_all_pass_is_no_loss_of_focus(station):
+    assert station.run(LEARN, sharpness=0.92, score=0.5) == {"drift_score"}
 
 
 def test_a_model_that_fails_every_part_for_want_of_good_ones_is_watched_too(tmp_path):

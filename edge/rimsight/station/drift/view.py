@@ -1,5 +1,7 @@
 """The charts of one camera under one recipe, and the model that their scores came from."""
 
+import math
+
 from pydantic import BaseModel, Field
 
 from rimsight.inspection.result import ModelIdentity, Result
@@ -10,6 +12,7 @@ from rimsight.vision.health import Health
 
 _RUN_FRAMES = 50  # over which the share of rejects is smoothed
 _RUN_EXCESS = 0.1
+_RUN_SCORE = math.log(1.5)  # a run of faint defects shows in the scores, though few are rejected
 
 
 class ViewCharts(BaseModel):
@@ -37,13 +40,15 @@ class ViewCharts(BaseModel):
         return has_changed
 
     def _seems_good(self, result: Result) -> bool:
-        """A defect can be dark or smooth; and in a run of rejects, the parts that pass are suspect too."""
+        """A defect can be dark or smooth; and in a run of defects, the parts that pass are suspect too."""
         # A model with no score knows no good part, and may fail them all.
         is_reject = result.verdict == "fail" and result.score is not None
         self.rejects += (is_reject - self.rejects) / _RUN_FRAMES
         if "focus" not in self.charts or not self.charts["focus"].is_learnt:
             self.usual_rejects = max(self.usual_rejects, self.rejects)
-        return not is_reject and self.rejects <= self.usual_rejects + _RUN_EXCESS
+        scores = self.charts.get("score")
+        are_scores_high = scores and scores.recent and scores.recent[-1] > scores.baseline + _RUN_SCORE
+        return not (is_reject or are_scores_high or self.rejects > self.usual_rejects + _RUN_EXCESS)
 
     def _follow(self, model: ModelIdentity) -> bool:
         has_changed = model.sha256 != self.model.sha256
