@@ -3,6 +3,7 @@
 import unicodedata
 
 GOOD = "good"
+HARMLESS = "harmless"  # what the detector finds on parts that a person marked as good
 
 
 def class_key(name: str) -> str:

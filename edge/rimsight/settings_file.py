@@ -4,6 +4,7 @@ import os
 import tomllib
 from collections.abc import Iterator
 from difflib import get_close_matches
+from ipaddress import ip_address
 from pathlib import Path
 from typing import Annotated, TypeVar, get_args
 
@@ -60,6 +61,23 @@ def _existing_file(path: Path) -> Path:
 
 
 ExistingFile = Annotated[SettingsPath, AfterValidator(_existing_file)]
+
+
+def _ip_address(text: str) -> str:
+    try:
+        return str(ip_address(text))
+    except ValueError:
+        raise ValueError('give an IP address of this PC with no port, such as "192.168.10.20"') from None
+
+
+IpAddress = Annotated[str, AfterValidator(_ip_address)]
+
+
+def read_password(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig").rstrip("\n")
+    except (OSError, UnicodeDecodeError):
+        raise ConfigError(f"{path} must be readable, and hold UTF-8 text.") from None
 
 
 def read_settings(path: Path, schema: type[Settings]) -> Settings:

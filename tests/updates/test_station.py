@@ -88,4 +88,4 @@ def test_without_an_updates_table_nothing_is_stored_or_published(line, engineer,
     listener.wait_for_results(1)
     assert station.stop() == 0
     assert (listener.payloads("model/state"), engineer.server.starts) == ([], [])
-    assert {path.name for path in station.journal.parent.iterdir()} == {"journal.sqlite", "lock"}
+    assert {path.name for path in station.journal.parent.iterdir()} == {"journal.sqlite", "lock", "pictures"}

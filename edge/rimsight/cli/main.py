@@ -20,6 +20,7 @@ from rimsight.cli import (
     run,
     signing,
     teach,
+    users,
     watch,
 )
 from rimsight.errors import RimsightError
@@ -69,6 +70,7 @@ def build_app() -> typer.Typer:
     app.command()(rollback.rollback)
     app.command()(keys.keys)
     app.command()(fleet.fleet)
+    app.add_typer(users.app, name="user")
     return app
 
 

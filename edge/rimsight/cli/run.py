@@ -20,11 +20,15 @@ def run(
 
     from rimsight.station.daemon import run_station
     from rimsight.station.reloading import Reloader
+    from rimsight.web.server import PageServer
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("rimsight").setLevel(logging.INFO)
     reloader = Reloader(config)
-    if not run_station(settings, lambda r: print(r.to_json(), flush=True) if as_json else None, reloader):
+    page = PageServer if settings.web.enabled else None
+    if not run_station(
+        settings, lambda r: print(r.to_json(), flush=True) if as_json else None, reloader, page
+    ):
         raise typer.Exit(1)
     if reloader.is_accepted:
         reloader.start_anew()

@@ -38,7 +38,9 @@ class Search:
 @contextmanager
 def open_history(journal: Path) -> Iterator["History"]:
     try:
-        with closing(sqlite3.connect(f"{journal.absolute().as_uri()}?mode=ro", uri=True)) as database:
+        address = f"{journal.absolute().as_uri()}?mode=ro"
+        # A download is written by one thread after another.
+        with closing(sqlite3.connect(address, uri=True, check_same_thread=False)) as database:
             yield History(database)
     except sqlite3.Error as error:
         raise JournalError(f"Cannot read {journal}: {error}.") from None

@@ -16,6 +16,7 @@ from rimsight.inspection.detector import Detector
 from rimsight.inspection.engine import Engine, only_tags, start_engine
 from rimsight.inspection.judging import (
     Area,
+    Harmless,
     camera_levels,
     camera_mask,
     hidden_complaint,
@@ -27,7 +28,9 @@ from rimsight.inspection.result import Defect, Evidence, ModelIdentity, Result, 
 from rimsight.inspection.runtime import ProviderChoice
 from rimsight.inspection.settings import InspectionSettings
 from rimsight.inspection.tagger import load_tagger
+from rimsight.model import layout
 from rimsight.model.archive import ModelFile, open_model
+from rimsight.model.records import read_optional_record
 from rimsight.vision.arrays import Floats, Pixels, Visible
 from rimsight.vision.health import Health
 from rimsight.vision.naming import Naming
@@ -105,6 +108,7 @@ class Inspector:
             raise ModelError("The model can neither name defects nor tag. Train it again.")
         self.provider, self.precision = main.provider, main.precision
         self._detector = self._engine.detector if self._engine else None
+        self._harmless = read_optional_record(file, layout.HARMLESS, Harmless)
         self._apply(settings or InspectionSettings())
 
     def with_settings(self, settings: InspectionSettings) -> Self:
@@ -115,11 +119,11 @@ class Inspector:
 
     def _apply(self, settings: InspectionSettings) -> None:
         self.settings = settings
-        self._levels = camera_levels(self.settings, self.manifest.levels)
+        self.levels = camera_levels(self.settings, self.manifest.levels)
         self._mask = camera_mask(self.settings)
         if self._detector:
             self._area = Area(self.settings, self._detector)
-            self._rules = rules_by_label(self.settings.rules, self.engine.recogniser.labels)
+            self._rules = rules_by_label(self.settings.rules, self.labels, self._harmless)
         else:
             refuse_for_crops(self.settings)
 
@@ -128,6 +132,10 @@ class Inspector:
         if self._engine is None:
             raise only_tags()
         return self._engine
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        return self._engine.recogniser.labels if self._engine else ()
 
     @classmethod
     def load(
@@ -187,9 +195,9 @@ class Inspector:
                 raise PictureError(f"the mask's shape is {given.shape}: use the picture's height x width")
             visible = given if visible is None else given & visible
         if self._detector:
-            return load_frame(image, self._levels, visible)
+            return load_frame(image, self.levels, visible)
         readers = (self._engine and self._engine.features, self._tagger)
-        return load_picture(image, self._levels, max(r.least_decoded_side for r in readers if r), visible)
+        return load_picture(image, self.levels, max(r.least_decoded_side for r in readers if r), visible)
 
     def _findings(self, picture: Picture) -> Findings:
         # Glare is hidden only from naming and tags: to the detector, a white spot may be the defect.

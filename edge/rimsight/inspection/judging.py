@@ -1,7 +1,7 @@
 """Applying a camera's settings to a model."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -15,11 +15,12 @@ from rimsight.inspection.detector import Detector
 from rimsight.inspection.masks import mask_strength
 from rimsight.inspection.result import Defect
 from rimsight.inspection.settings import InspectionSettings, Rule
-from rimsight.names import class_key
+from rimsight.names import HARMLESS, class_key
 from rimsight.vision.arrays import Visible
 from rimsight.vision.levels import Levels
 from rimsight.vision.naming import UNKNOWN
 
+_HARMLESS_GROWTH = 1.5
 _FOR_ANY_MODEL = ("mask", "mask_glare")
 
 
@@ -97,7 +98,16 @@ def hidden_complaint(visible: float, blind: float, most_hidden: float) -> str | 
     return None
 
 
-def rules_by_label(rules: Sequence[Rule], labels: Sequence[str]) -> dict[str, Rule]:
+@dataclass(frozen=True)
+class Harmless:
+    """In a model that was taught to let some findings pass."""
+
+    largest_extent_px: int  # among those that a person marked
+
+
+def rules_by_label(
+    rules: Sequence[Rule], labels: Sequence[str], harmless: Harmless | None = None
+) -> dict[str, Rule]:
     by_label: dict[str, Rule] = {}
     for rule in rules:
         key = class_key(rule.label)
@@ -108,6 +118,11 @@ def rules_by_label(rules: Sequence[Rule], labels: Sequence[str]) -> dict[str, Ru
             raise ConfigError(f"A rule names {rule.label!r}, which is not a class of this model.{nearest}")
         if by_label.setdefault(key, rule) is not rule:
             raise ConfigError(f"There are two rules for {key}. Keep one.")
+    if harmless:
+        # The recogniser sees every defect at one size, so it cannot tell a large one from a small one.
+        by_label.setdefault(
+            HARMLESS, Rule(label=HARMLESS, least_area_px=_HARMLESS_GROWTH * harmless.largest_extent_px)
+        )
     return by_label
 
 

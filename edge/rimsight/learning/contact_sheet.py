@@ -21,7 +21,7 @@ def write_contact_sheet(path: Path, folder: Path, groups: Sequence[Group], view:
     pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(18)
 
     def paste(name: str, side: int, x: int, y: int) -> None:
-        picture = Image.fromarray(view(path_within(folder, name))[0])
+        picture = Image.fromarray(view(path_within(folder, name), None)[0])
         width, height = (max(1, length * side // max(picture.size)) for length in picture.size)
         sheet.paste(picture.resize((width, height)), (x + (side - width) // 2, y + (side - height) // 2))
 

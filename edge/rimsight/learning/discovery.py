@@ -40,7 +40,7 @@ def discover_groups(
         require_default_method(file)
         engine = start_engine(file, "auto", threads=1)
     assert isinstance(engine.recogniser, Recogniser)
-    view = view_of(file, engine.features, engine.detector, settings)
+    view = view_of(file.manifest, engine.features, engine.detector, settings)
     pictures = extract(samples, {engine.precision: engine.features}, view).get(engine.precision)
     groups = find_groups(engine.recogniser, without_repeats(pictures), count) if pictures else []
     if not groups:

@@ -28,8 +28,17 @@ Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 Extractors = Mapping[Precision, FeatureExtractor]
 Shown = tuple[Pixels, Visible | None]
-View = Callable[[Path], Shown]  # what the recogniser is shown of a file
+View = Callable[[Path, Box | None], Shown]  # what the recogniser is shown of a file, or of a place in it
 Measured = tuple[str, list[Floats]]  # a digest, and features for each precision
+
+
+@dataclass(frozen=True)
+class Spot:
+    """One defect in a whole frame."""
+
+    box: Box
+    extent_px: int
+    is_alone: bool  # the frame has no other
 
 
 @dataclass(frozen=True)
@@ -39,6 +48,11 @@ class Sample:
     label: str = ""
     group: str = ""  # see Examples.groups
     is_kept: bool = False  # by a station, which tries a failed read again rather than teach without it
+    spot: Spot | None = None  # with none, a whole frame shows its strongest defect
+
+    @property
+    def box(self) -> Box | None:
+        return self.spot.box if self.spot else None
 
 
 class NoDefectError(PictureError):
@@ -111,7 +125,7 @@ def pixel_digest(pixels: Pixels) -> str:
 
 
 def whole_picture(levels: Levels, features: FeatureExtractor, mask: Visible | None = None) -> View:
-    def view(path: Path) -> Shown:
+    def view(path: Path, _: Box | None) -> Shown:
         picture = load_picture(path, levels, features.least_decoded_side, mask)
         return picture.pixels, picture.visible
 
@@ -126,7 +140,7 @@ def extract(
     samples: Sequence[Sample], extractors: Extractors, view: View, doing: str = "Reading pictures"
 ) -> dict[Precision, Examples]:
     """The same pictures, in the same order, for each precision; nothing if all were good parts."""
-    readable = read_each(lambda sample: measure(view(sample.path), extractors), samples, doing)
+    readable = read_each(lambda sample: measure(view(sample.path, sample.box), extractors), samples, doing)
     if not readable:
         say("The model finds no defect in the unlabelled pictures.")
         return {}

@@ -24,9 +24,10 @@ from rimsight.learning.extraction import (
 )
 from rimsight.model import layout
 from rimsight.model.archive import ModelFile
-from rimsight.model.manifest import Precision
+from rimsight.model.manifest import Manifest, Precision
 from rimsight.vision.arrays import Visible
 from rimsight.vision.levels import Levels
+from rimsight.vision.regions import Box
 
 Reader = Callable[[list[Sample]], dict[Precision, Examples]]
 
@@ -41,8 +42,10 @@ def require_default_method(file: ModelFile) -> None:
 def strongest_defect(
     detector: Detector, levels: Levels, area: Area | None = None, mask: Visible | None = None
 ) -> View:
-    def view(path: Path) -> Shown:
+    def view(path: Path, box: Box | None) -> Shown:
         picture = load_frame(path, levels, mask)
+        if box:
+            return around_box(detector, picture, box)
         regions = detector.detect(picture, area.cells(picture) if area else None).regions
         if not regions:
             raise NoDefectError
@@ -52,10 +55,10 @@ def strongest_defect(
 
 
 def view_of(
-    file: ModelFile, features: FeatureExtractor, detector: Detector | None, settings: InspectionSettings
+    manifest: Manifest, features: FeatureExtractor, detector: Detector | None, settings: InspectionSettings
 ) -> View:
     """What a picture shows the recogniser: all of a crop, or the strongest defect of a whole frame."""
-    levels = camera_levels(settings, file.manifest.levels)
+    levels = camera_levels(settings, manifest.levels)
     if detector:
         return strongest_defect(detector, levels, Area(settings, detector), camera_mask(settings))
     refuse_for_crops(settings)
@@ -80,5 +83,5 @@ def reader_of(file: ModelFile, settings: InspectionSettings) -> Reader:
         for precision in file.manifest.precisions
     }
     detector = start_engine(file, "auto", threads=1).detector if file.manifest.detector else None
-    view = view_of(file, next(iter(extractors.values())), detector, settings)
+    view = view_of(file.manifest, next(iter(extractors.values())), detector, settings)
     return partial(extract, extractors=extractors, view=view)

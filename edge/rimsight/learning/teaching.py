@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from rimsight.errors import DataError, ModelError, RimsightError
+from rimsight.inspection.judging import Harmless
 from rimsight.inspection.settings import InspectionSettings
 from rimsight.learning.adaptation import thinned
 from rimsight.learning.answers import read_answers
@@ -24,7 +25,7 @@ from rimsight.model import layout
 from rimsight.model.archive import ModelFile, check_writable, open_model, write_model
 from rimsight.model.manifest import Precision
 from rimsight.model.records import read_record, to_members
-from rimsight.names import GOOD
+from rimsight.names import GOOD, HARMLESS
 from rimsight.progress import say
 
 
@@ -91,6 +92,7 @@ def write_taught(
     require_default_method(file)
     before = after = {p: read_record(file, layout.knowledge(p), Knowledge) for p in file.manifest.precisions}
     reader = cache(lambda: reader_of(file, settings))
+    applied = []
     for number, lesson in enumerate(lessons):
         before = after
         try:
@@ -99,11 +101,18 @@ def write_taught(
             if on_refusal is None:
                 raise
             on_refusal(number, error)
+        else:
+            applied.append(lesson)
     taught: dict[str, bytes] = {}
     for precision, knowledge in after.items():
         check_class_count(knowledge.labels)
         taught |= to_members(layout.knowledge(precision), knowledge)
         taught |= to_members(layout.recogniser(precision), knowledge.fit().recogniser)
+    marked = [
+        s.spot.extent_px for lesson in applied for s in lesson.confirmed if s.spot and s.label == HARMLESS
+    ]
+    if marked and file.manifest.detector:
+        taught |= to_members(layout.HARMLESS, Harmless(max(marked)))
     kept = {name: file.read(name) for name in file.manifest.members if name not in taught}
     digest = hashlib.sha256(b"".join(taught[name] for name in sorted(taught))).hexdigest()
     write_model(out, file.manifest.model_copy(update={"lessons": digest}), kept | taught)

@@ -39,4 +39,5 @@ def tagger(precision: Precision, part: TaggerPart) -> str:
 
 
 TAGGER = "tagger"
+HARMLESS = "harmless"
 TRAINED_FRAMES = "trained_frames"

@@ -35,6 +35,11 @@ def read_record(file: ModelFile, folder: str, kind: type[Record]) -> Record:
     )
 
 
+def read_optional_record(file: ModelFile, folder: str, kind: type[Record]) -> Record | None:
+    record: Record | None = _read(file, folder, kind | None)
+    return record
+
+
 def _read(file: ModelFile, name: str, hint: Any) -> Any:
     if isinstance(hint, UnionType):
         (present,) = set(get_args(hint)) - {NoneType}

@@ -13,8 +13,10 @@ from rimsight.inspection.settings import ViewSettings
 from rimsight.settings_file import ExistingFile, SettingsTable, read_settings
 from rimsight.sources.cameras.settings import CameraConfig
 from rimsight.sources.settings import FolderConfig
+from rimsight.station.drift.settings import DriftConfig
 from rimsight.station.line.settings import PlcConfig, TriggerConfig
 from rimsight.station.topics import topic_safe
+from rimsight.station.web_settings import WebConfig
 from rimsight.updates.settings import ModelSetup
 
 _DEFAULT_PORTS = {"mqtt": 1883, "mqtts": 8883}
@@ -98,6 +100,8 @@ class StationConfig(ModelSetup):
     recipes: tuple[Recipe, ...] = Field(default=(), max_length=limits.RECIPES)
     journal: JournalConfig = JournalConfig()
     pictures: PicturesConfig = PicturesConfig()
+    drift: DriftConfig = DriftConfig()
+    web: WebConfig = WebConfig()
     mqtt: MqttConfig | None = None
 
     @property

@@ -19,6 +19,7 @@ from paho.mqtt.reasoncodes import ReasonCode
 
 from rimsight import limits
 from rimsight.errors import BrokerError, ConfigError
+from rimsight.settings_file import read_password
 from rimsight.station.config import MqttConfig
 from rimsight.wakeup import Wakeup
 
@@ -34,12 +35,7 @@ class Credentials:
 
 
 def load_credentials(config: MqttConfig) -> Credentials:
-    password = None
-    if config.password_file:
-        try:
-            password = config.password_file.read_text(encoding="utf-8-sig").rstrip("\n")
-        except (OSError, UnicodeDecodeError):
-            raise ConfigError(f"{config.password_file} must be readable, and hold UTF-8 text.") from None
+    password = read_password(config.password_file) if config.password_file else None
     if not config.uses_tls:
         return Credentials(password, None)
     try:

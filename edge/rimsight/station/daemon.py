@@ -17,19 +17,19 @@ from rimsight.sources.folder import FolderSource
 from rimsight.station.config import StationConfig
 from rimsight.station.connection import load_credentials
 from rimsight.station.control import ControlServer
+from rimsight.station.drift.watch import DriftWatch
 from rimsight.station.hangs import HangWatch
-from rimsight.station.health import Health, Status, Tally, is_ready
 from rimsight.station.journal import Journal
 from rimsight.station.journal_file import DamagedJournalError, open_database
 from rimsight.station.line.assembly import build_line, running_line
-from rimsight.station.line.handshake import Condition
 from rimsight.station.line.ledger import Ledger
 from rimsight.station.line.trigger import trigger_from_mqtt
 from rimsight.station.notify import notify, notify_ending, notify_ready
 from rimsight.station.publisher import Publisher
 from rimsight.station.recipes import Recipes
 from rimsight.station.reloading import Reloader
-from rimsight.station.supervisor import Supervisor
+from rimsight.station.supervisor import Service, Supervisor
+from rimsight.station.vitals import Vitals
 from rimsight.station.workers import Workers
 from rimsight.updates.updater import Updater
 from rimsight.wakeup import Wakeup
@@ -39,7 +39,10 @@ _TICK_SECONDS = 1.0
 
 
 def run_station(
-    config: StationConfig, on_result: Callable[[Result], None], reloader: Reloader | None = None
+    config: StationConfig,
+    on_result: Callable[[Result], None],
+    reloader: Reloader | None = None,
+    page: Callable[["Station"], Service] | None = None,
 ) -> bool:
     """Runs until SIGTERM, SIGINT or a reload. Returns False if it failed, and needs a restart."""
     alarms, wakeup = Alarms(), Wakeup()
@@ -52,7 +55,7 @@ def run_station(
             station = Station(config, updater, journal, alarms, wakeup, on_result)
             # A full collection would otherwise stop every thread to look through all that was imported.
             gc.freeze()
-            return station.run(reloader)
+            return station.run(reloader, page(station) if page else None)
         finally:
             updater.keeper.note_clean_stop()
 
@@ -70,24 +73,26 @@ class Station:
         self.config, self.updater, self.journal, self.alarms = config, updater, journal, alarms
         self._wakeup, self._on_result = wakeup, on_result
         self._supervisor = Supervisor(wakeup)
-        self._is_started = False
         keeper = updater.keeper
         self.recipes = Recipes(config, lambda: keeper.inspector, alarms, keeper.was_updated)
         self._workers = Workers(config, self.recipes, journal)
-        self._folder = config.folder and FolderSource(config.folder, journal, alarms)
+        self._folder = FolderSource(config.folder, journal, alarms) if config.folder else None
         self._ledger = Ledger(journal, alarms, self._deliver)
         self._line = build_line(config, self.recipes, self._ledger, alarms) if config.cameras else None
         self._pictures = PictureKeeper(config.pictures, config.state_dir, alarms)
+        self.drift = DriftWatch(config.drift, config.state_dir, alarms)
+        self.vitals = Vitals(config, keeper, journal, alarms, self._folder, self._line)
+        self.latest: Outcome | None = None
+        self.latest_at = 0.0
         on_trigger = self._hear_trigger if config.triggering.kind == "mqtt" else None
         self._publisher = config.mqtt and Publisher(
-            config.mqtt, journal, alarms, self.status, self.health, updater, on_trigger
+            config.mqtt, journal, alarms, self.vitals.status, self.vitals.health, updater, on_trigger
         )
         self._hangs = HangWatch(keeper, alarms, _TICK_SECONDS)
-        self._tally = Tally()
         self._delivering = threading.Lock()
-        self._heartbeat, self._line_rounds = 0, -1
+        self._line_rounds = -1
 
-    def run(self, reloader: Reloader | None) -> bool:
+    def run(self, reloader: Reloader | None, page: Service | None) -> bool:
         supervisor = self._supervisor
         with ExitStack() as running:
             for number in (signal.SIGTERM, signal.SIGINT):
@@ -97,7 +102,9 @@ class Station:
             if reloader:
                 running.enter_context(reloader.listening(self.alarms, supervisor.stop))
             self._start_services(running)
-            self._is_started = True
+            if page:
+                running.enter_context(supervisor.thread("page", page))
+            self.vitals.is_running = True
             inspector = self.updater.keeper.inspector
             cameras = ", ".join(camera.name for camera in self.config.cameras)
             _log.info(
@@ -111,6 +118,7 @@ class Station:
             )
             notify_ready()
             supervisor.supervise("loop", self._loop)
+            self.vitals.is_running = False
             notify_ending(is_reload=bool(reloader and reloader.is_accepted))
         with suppress(JournalError, DamagedJournalError):
             self.journal.maintain()
@@ -137,7 +145,7 @@ class Station:
             running.enter_context(thread("source", self._folder))
         if self._line:
             running.enter_context(
-                running_line(self._line, self.config, self._supervisor, self.alarms, self._condition)
+                running_line(self._line, self.config, self._supervisor, self.alarms, self.vitals.condition)
             )
         running.callback(self._workers.stop)
 
@@ -178,10 +186,12 @@ class Station:
         self._line_rounds = line.rounds if line else rounds + 1
         busy = self._workers.waiting_on or (line and line.waiting_on) or None
         if self._hangs.is_moving(busy) and self._line_rounds != rounds:
-            self._heartbeat += 1
+            self.vitals.beat()
             notify("WATCHDOG=1")
         alarms = ", ".join(self.alarms.active())
         notify(f"STATUS={self.journal.last_seq} results{alarms and '; alarms: '}{alarms}")
+        self.vitals.tally.sample()
+        self.drift.step()
         self.recipes.prepare()
         self.journal.maintain()
 
@@ -190,7 +200,9 @@ class Station:
         with self._delivering:
             if self._publisher:
                 self._publisher.wake()
-            self._tally.count([outcome.result for outcome in outcomes])
+            self.vitals.tally.count([outcome.result for outcome in outcomes])
+            self.latest_at, self.latest = time.monotonic(), outcomes[-1]
+            self.drift.observe(outcomes)
             self._pictures.offer(outcomes)
             for outcome in outcomes:
                 for look in outcome.looks:
@@ -202,41 +214,3 @@ class Station:
     def _hear_trigger(self, payload: bytes) -> None:
         assert self._line
         self._line.trigger(trigger_from_mqtt(payload))
-
-    def _is_ready(self, alarms: dict[str, str]) -> bool:
-        has_cameras = not self._line or all(camera.is_ready for camera in self._line.cameras)
-        return self._is_started and has_cameras and is_ready(alarms) and not self._supervisor.is_stopping
-
-    def _condition(self) -> Condition:
-        alarms = self.alarms.active()
-        return Condition(self._is_ready(alarms), bool(alarms), self._heartbeat)
-
-    def status(self) -> Status:
-        alarms, inspector = self.alarms.active(), self.updater.keeper.inspector
-        return Status(
-            state="online",
-            ready=self._is_ready(alarms),
-            station=self.config.station,
-            epoch=self.journal.epoch,
-            model=inspector.model,
-            provider=inspector.provider,
-            precision=inspector.precision,
-            alarms=alarms,
-        )
-
-    def health(self) -> Health:
-        alarms, journal, folder = self.alarms.active(), self.journal, self._folder
-        in_hand = (folder.waiting_files if folder else 0) + (self._line.open_parts if self._line else 0)
-        return Health(
-            ready=self._is_ready(alarms),
-            uptime_s=self._tally.uptime(),
-            results_per_s=self._tally.take_rate(),
-            verdicts=self._tally.verdicts(),
-            inspection_ms=self._tally.percentiles(),
-            seq=journal.last_seq,
-            backlog=journal.last_seq - journal.acknowledged,
-            waiting=journal.spooled_frames + in_hand,
-            lost_files=folder.lost_files if folder else 0,
-            lost_results=self._ledger.lost_results,
-            alarms=alarms,
-        )

@@ -11,6 +11,7 @@ from rimsight.inspection.result import ModelIdentity, Result
 
 _STOPS_INSPECTION = ("journal_failing", "folder_missing", "inspection_hangs", "plc_address", "camera_")
 _RECENT_RESULTS = 1000
+_SAMPLES = 64
 
 
 def is_ready(alarms: dict[str, str]) -> bool:
@@ -46,19 +47,24 @@ class Health(BaseModel):
 
 
 class Tally:
-    """One thread counts, and another reads."""
+    """One thread counts, one samples, and any may read."""
 
     def __init__(self) -> None:
-        self._started = self._rate_since = time.monotonic()
-        self._rate_base = 0
+        self._started = time.monotonic()
+        self._samples = deque([(self._started, 0)], maxlen=_SAMPLES)
         self._verdicts = Counter({"pass": 0, "fail": 0, "error": 0, "not_judged": 0})
+        self._labels: Counter[str] = Counter()
         self._milliseconds: deque[float] = deque(maxlen=_RECENT_RESULTS)
 
     def count(self, results: Sequence[Result]) -> None:
         for result in results:
             self._verdicts[result.verdict] += 1
+            self._labels.update({defect.label for defect in result.defects})
             if result.verdict != "error":
                 self._milliseconds.append(result.timing_ms["total"])
+
+    def sample(self) -> None:
+        self._samples.append((time.monotonic(), self._verdicts.total()))
 
     def uptime(self) -> float:
         return round(time.monotonic() - self._started, 1)
@@ -66,12 +72,16 @@ class Tally:
     def verdicts(self) -> dict[str, int]:
         return dict(self._verdicts)
 
-    def take_rate(self) -> float:
-        """Results a second since the last call."""
-        now, total = time.monotonic(), self._verdicts.total()
-        rate = (total - self._rate_base) / max(now - self._rate_since, 1e-3)
-        self._rate_since, self._rate_base = now, total
-        return round(rate, 2)
+    def labels(self) -> dict[str, int]:
+        return dict(self._labels)
+
+    def rate(self, seconds: float) -> float:
+        """Results a second, over about the last `seconds`."""
+        now, samples = time.monotonic(), self._samples.copy()
+        then, before = next(
+            (sample for sample in reversed(samples) if sample[0] <= now - seconds), samples[0]
+        )
+        return round((self._verdicts.total() - before) / max(now - then, 1), 2)
 
     def percentiles(self) -> dict[str, float]:
         recent = sorted(self._milliseconds.copy())

@@ -34,6 +34,7 @@ def check_start(config: StationConfig) -> None:
         load_credentials(config.mqtt)
     for key in (*config.updates.trusted_keys, *config.updates.revoked_keys):
         read_public_key(key)
+    config.web.tls()
     require_modbus(config)
     for camera in config.cameras:
         Camera(camera, Alarms())

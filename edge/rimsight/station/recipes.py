@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from difflib import get_close_matches
+from itertools import product
 from pathlib import Path
 
 from rimsight.alarms import Alarms
@@ -11,16 +12,21 @@ from rimsight.errors import ConfigError
 from rimsight.inspection.inspector import Inspector
 from rimsight.inspection.settings import InspectionSettings, ViewSettings
 from rimsight.station.config import StationConfig
+from rimsight.station.drawings import Drawing, Drawings
 
 _Key = tuple[str | None, str]
 
 
-def view_settings(config: StationConfig, recipe: str | None, camera: str) -> ViewSettings:
+def view_settings(
+    config: StationConfig, recipe: str | None, camera: str, drawn: Drawings | None = None
+) -> ViewSettings:
     """Key by key, the more particular setting wins. With no `model`, the station's own runs."""
+    drawn = drawn or Drawings.read(config.state_dir)
     layers: list[ViewSettings] = [each for each in config.cameras if each.name == camera]
+    layers.append(drawn.settings(None, camera))
     for each in config.recipes:
         if each.name == recipe:
-            layers += [each, each.cameras.get(camera, ViewSettings())]
+            layers += [each, each.cameras.get(camera, ViewSettings()), drawn.settings(recipe, camera)]
     model, inspection = None, config.inspection
     for layer in layers:
         given = {key: getattr(layer.inspection, key) for key in layer.inspection.model_fields_set}
@@ -48,15 +54,13 @@ class Recipes:
             self._names |= dict.fromkeys((recipe.name.casefold(), recipe.number or 0), recipe.name)
         cameras = [camera.name for camera in config.cameras] or [""]
         self._first_camera = cameras[0]
-        self._views = {
-            (recipe, camera): view_settings(config, recipe, camera)
-            for recipe in (None, *(each.name for each in config.recipes))
-            for camera in cameras
-        }
+        self._keys = list(product((None, *(each.name for each in config.recipes)), cameras))
+        self.drawings = Drawings.read(config.state_dir)
+        self._views = self._views_with(self.drawings)
         files: set[Path] = {view.model for view in self._views.values() if view.model}
         self._models = {path: Inspector.load(path, config.provider, config.threads) for path in files}
-        self._lock = threading.Lock()
-        self._ready: dict[_Key, tuple[Inspector, Inspector]] = {}
+        self._lock, self._drawing = threading.Lock(), threading.Lock()
+        self._ready: dict[_Key, tuple[Inspector, ViewSettings, Inspector]] = {}
         self._is_strict = True
         for (recipe_name, camera), view in self._views.items():
             if view.model or not was_updated:
@@ -83,19 +87,40 @@ class Recipes:
     def inspector(self, recipe: str | None, camera: str = "") -> Inspector:
         """Raises ConfigError if an update brought a model that these settings do not fit."""
         view = self._views[recipe, camera]
-        base = self._models[view.model] if view.model else self._running()
+        base = self.model_of(view)
         if not view.model and view.inspection == self._config.inspection:
             return base
         with self._lock:
-            source, ready = self._ready.get((recipe, camera), (None, base))
-            if source is not base:
+            source, settings, ready = self._ready.get((recipe, camera), (None, None, base))
+            if source is not base or settings != view:
                 ready = self._fitted(base, view.inspection, recipe, camera)
-                self._ready[recipe, camera] = base, ready
+                self._ready[recipe, camera] = base, view, ready
         return ready
 
     def settings(self, recipe: str | None, camera: str) -> ViewSettings | None:
         """As a Result names them: the only camera has no name there."""
-        return self._views.get((recipe, camera or self._first_camera))
+        return self._views.get((recipe, self.camera(camera)))
+
+    def model_of(self, view: ViewSettings) -> Inspector:
+        return self._models[view.model] if view.model else self._running()
+
+    def camera(self, name: str) -> str:
+        return name or self._first_camera
+
+    def redraw(self, drawing: Drawing) -> None:
+        """It holds from the next part. If the model cannot use it, raises ConfigError instead."""
+        key = drawing.recipe, drawing.camera
+        with self._drawing:
+            if key not in self._views:
+                raise ConfigError("The station no longer has that recipe or camera.")
+            drawings = self.drawings.with_masks_of(drawing)
+            views = self._views_with(drawings)
+            self.model_of(views[key]).with_settings(views[key].inspection.model_copy(update={"rules": ()}))
+            drawings.save()
+            self.drawings, self._views = drawings, views
+
+    def _views_with(self, drawings: Drawings) -> dict[_Key, ViewSettings]:
+        return {key: view_settings(self._config, *key, drawings) for key in self._keys}
 
     def prepare(self) -> None:
         """After a swap, this also lets go of the model that was replaced."""

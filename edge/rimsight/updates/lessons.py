@@ -10,7 +10,7 @@ import numpy as np
 from rimsight.errors import DataError
 from rimsight.inspection.decoding import load_samples, read_picture_file
 from rimsight.learning.attribute_table import AttributeTable
-from rimsight.learning.extraction import Sample, read_each
+from rimsight.learning.extraction import Sample, Spot, read_each
 from rimsight.learning.teaching import Material
 from rimsight.updates import disk
 from rimsight.updates.ownership import as_owner_of
@@ -24,6 +24,7 @@ class _Picture(Record):
     name: str
     label: str
     group: str
+    spot: Spot | None = None  # since format 2
 
 
 class _Table(Record):
@@ -32,7 +33,7 @@ class _Table(Record):
 
 
 class _Index(Record):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     table: _Table | None
     confirmed: tuple[_Picture, ...]
     followers: tuple[_Picture, ...]
@@ -59,7 +60,9 @@ def write_lesson(folder: Path, material: Material) -> None:
             copy = folder / (_digest(content) + sample.path.suffix.lower())
             write(copy, content)
             pictures.append(
-                _Picture(file=copy.name, name=sample.name, label=sample.label, group=sample.group)
+                _Picture(
+                    file=copy.name, name=sample.name, label=sample.label, group=sample.group, spot=sample.spot
+                )
             )
         return tuple(pictures)
 
@@ -76,6 +79,10 @@ def write_lesson(folder: Path, material: Material) -> None:
     write(folder / _INDEX, index.model_dump_json(indent=1).encode())
 
 
+def written_at(folder: Path) -> float:
+    return (folder / _INDEX).stat().st_mtime
+
+
 def read_lesson(folder: Path, is_new: bool) -> Material:
     """Only a new lesson's answers are checked against their pictures: a later model cuts other crops."""
     try:
@@ -87,7 +94,7 @@ def read_lesson(folder: Path, is_new: bool) -> Material:
     except (FileNotFoundError, ValueError):
         raise DataError(f"{folder} is missing or damaged. Restore it from a backup.") from None
     confirmed, followers, unlabelled = (
-        [Sample(folder / each.file, each.name, each.label, each.group, is_kept=True) for each in pictures]
+        [Sample(folder / each.file, each.name, each.label, each.group, True, each.spot) for each in pictures]
         for pictures in (index.confirmed, index.followers, index.unlabelled)
     )
     material = Material(None, confirmed, followers, unlabelled, checks_groups=is_new)

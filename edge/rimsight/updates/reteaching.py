@@ -9,6 +9,7 @@ from rimsight.inspection.result import printable
 from rimsight.learning.extraction import Sample
 from rimsight.learning.teaching import Material, write_taught
 from rimsight.model.archive import ModelFile
+from rimsight.names import HARMLESS
 from rimsight.updates import disk
 from rimsight.updates.lessons import read_lesson
 from rimsight.updates.trial import Findings, Trial
@@ -30,7 +31,9 @@ def teach_all(
             lessons[name] = read_lesson(trial.setup.lessons_dir / name, name == trial.new_lesson)
         except RimsightError as error:
             leave_out(name, error)
-    rejects = [(sample.name, sample.path) for lesson in lessons.values() for sample in lesson.confirmed]
+    # A file is named by its content, so a later lesson about the same place overrules an earlier one.
+    latest = {(s.path.name, s.box): s for lesson in lessons.values() for s in lesson.confirmed}
+    rejects = [(sample.name, sample.path) for sample in latest.values() if sample.label != HARMLESS]
     if not lessons:
         return False, rejects
     names = list(lessons)
@@ -57,6 +60,8 @@ def _where_found(inspector: Inspector, lesson: Material) -> Material:
 
     def found(samples: list[Sample]) -> list[Sample]:
         # Read here, or a failing disk would look like a frame with no defect.
-        return [sample for sample in samples if inspector.inspect(sample.path.read_bytes()).defects]
+        return [
+            sample for sample in samples if sample.spot or inspector.inspect(sample.path.read_bytes()).defects
+        ]
 
     return replace(lesson, confirmed=found(lesson.confirmed), followers=found(lesson.followers))

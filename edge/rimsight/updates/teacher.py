@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from rimsight.errors import RimsightError, UpdateError
+from rimsight.inspection.inspector import Inspector
 from rimsight.updates import lesson_folders
 from rimsight.updates.keeper import Keeper
 from rimsight.updates.state import Slot
@@ -46,19 +47,47 @@ class Teacher:
                 keeper.alarms.set("lessons", f"The station's lessons were not applied. {error}")
                 self._hopeless = (state.current, state.lessons)
 
+    def forget(self, lesson: str) -> None:
+        """Its pictures stay on disk."""
+        with self._keeper.working:
+            lessons = self._keeper.state.lessons
+            if lesson not in lessons:
+                raise UpdateError("The station does not have that lesson.")
+            self._apply(tuple(each for each in lessons if each != lesson), None)
+
+    def rehearse(self, lessons: tuple[str, ...], new: str | None) -> tuple[Inspector, Findings]:
+        """The running model as it would be with these lessons. Nothing changes."""
+        keeper = self._keeper
+        with keeper.working:
+            slot, inspector, findings = self._taught(keeper.state.current, lessons, new)
+            in_use = {each.taught.sha256 for each in keeper.state.slots if each.taught}
+            if slot.taught and slot.taught.sha256 not in in_use and keeper.is_saved:
+                keeper.store.running_file(slot).unlink()
+        return inspector, findings
+
     def _apply(self, lessons: tuple[str, ...], new: str | None) -> Findings:
         keeper = self._keeper
-        current = keeper.state.current
-
-        def overtaken() -> bool:
-            return self._is_stopping() or keeper.state.current.model != current.model
-
-        slot, findings = tried(keeper.store, current, lessons, overtaken, new)
-        if slot.taught is None:
-            raise UpdateError(findings.lost_lessons[0] if findings.lost_lessons else "None is left.")
-        inspector = keeper.store.load(slot)
+        slot, inspector, findings = self._taught(keeper.state.current, lessons, new)
         with keeper.lock:
-            if overtaken():
+            if self._is_overtaken(slot):
                 raise InterruptedTrialError("The model changed while it was being taught.")
-            keeper.commit(keeper.state.with_current(taught=slot.taught).but(lessons=lessons), inspector)
+            # A rollback must not bring back a lesson that was undone.
+            earlier = [
+                each if set(each.lessons) <= set(lessons) else each.model_copy(update={"taught": None})
+                for each in keeper.state.slots[1:]
+            ]
+            state = keeper.state.with_current(taught=slot.taught)
+            keeper.commit(state.but(slots=(state.current, *earlier), lessons=lessons), inspector)
         return findings
+
+    def _taught(
+        self, current: Slot, lessons: tuple[str, ...], new: str | None
+    ) -> tuple[Slot, Inspector, Findings]:
+        store = self._keeper.store
+        slot, findings = tried(store, current, lessons, lambda: self._is_overtaken(current), new)
+        if lessons and slot.taught is None:
+            raise UpdateError(findings.lost_lessons[0] if findings.lost_lessons else "None is left.")
+        return slot, store.load(slot), findings
+
+    def _is_overtaken(self, slot: Slot) -> bool:
+        return self._is_stopping() or self._keeper.state.current.model != slot.model

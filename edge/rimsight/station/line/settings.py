@@ -6,7 +6,7 @@ from typing import Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from rimsight.names import class_key
-from rimsight.settings_file import SettingsTable
+from rimsight.settings_file import IpAddress, SettingsTable
 
 TriggerKind = Literal["free", "interval", "mqtt", "plc", "hardware"]
 
@@ -25,7 +25,7 @@ class TriggerConfig(SettingsTable):
 
 
 class PlcConfig(SettingsTable):
-    bind: str
+    bind: IpAddress
     port: int = Field(default=502, ge=1, le=65535, strict=True)
     allowed_clients: list[str] = Field(min_length=1)
     classes: list[str] = Field(default=[])  # their places, from 1, are the numbers that the PLC reads
@@ -39,14 +39,6 @@ class PlcConfig(SettingsTable):
         if len(set(map(class_key, classes))) < len(classes):
             raise ValueError("list each class once, since its place is its number")
         return classes
-
-    @field_validator("bind")
-    @classmethod
-    def _check_bind(cls, bind: str) -> str:
-        try:
-            return str(ip_address(bind))
-        except ValueError:
-            raise ValueError('give an IP address of this PC with no port, such as "192.168.10.20"') from None
 
     @field_validator("allowed_clients")
     @classmethod
