@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import torch
@@ -64,6 +64,20 @@ class DetectorFit:
     by_precision: dict[Precision, FittedDetector]
     frames: list[PreparedFrame]  # all of them; unmarked defects now have guessed masks
     split: Split
+    _defect_maps: dict[Precision, list[Floats]] = field(default_factory=dict, init=False, repr=False)
+
+    @property
+    def defective(self) -> list[PreparedFrame]:
+        return [frame for frame in self.frames if not frame.source.good]
+
+    def defect_maps(self, precision: Precision) -> list[Floats]:
+        """The network's maps of each defective frame. Kept, since examples and notes both need them."""
+        if precision not in self._defect_maps:
+            network = self.by_precision[precision].detector.network
+            self._defect_maps[precision] = on_all_cores(
+                lambda frame: tiled(network, frame.pixels), self.defective, "Finding defects"
+            )
+        return self._defect_maps[precision]
 
 
 def check_frames(frames: Sequence[LabelledFrame], method: str) -> None:
@@ -124,13 +138,9 @@ def train_detector(
 def escape_notes(fit: DetectorFit, precision: Precision) -> list[str]:
     """A defect that passes although it was trained on will pass on the line too."""
     detector = fit.by_precision[precision].detector
-    defective = [frame for frame in fit.frames if not frame.source.good]
-
-    def is_caught(frame: PreparedFrame) -> bool:
-        return bool(detector.heat(tiled(detector.network, frame.pixels)).max() >= detector.thresholds.logit)
-
-    caught = np.array(on_all_cores(is_caught, defective, "Checking defects"), bool)
-    labels = np.array([frame.source.label for frame in defective])
+    threshold = detector.thresholds.logit
+    caught = np.array([detector.heat(maps).max() >= threshold for maps in fit.defect_maps(precision)], bool)
+    labels = np.array([frame.source.label for frame in fit.defective])
     notes = []
     for label in np.unique(labels):
         own = caught[labels == label]

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.random import Generator
 
 from rimsight.inspection.decoding import Picture, load_picture
-from rimsight.inspection.detector import Detector, tiled
+from rimsight.inspection.detector import Detector
 from rimsight.learning.examples import Examples
 from rimsight.learning.extraction import (
     Extractors,
@@ -21,6 +21,7 @@ from rimsight.learning.extraction import (
     on_all_cores,
 )
 from rimsight.model.manifest import Precision
+from rimsight.vision.arrays import Floats
 from rimsight.vision.levels import Levels
 from rimsight.vision.naming import UNKNOWN
 from rimsight.vision.regions import Box, find_regions
@@ -43,7 +44,7 @@ def region_examples(
     fit: DetectorFit, extractors: Extractors, levels: Levels, seed: int
 ) -> dict[Precision, Examples]:
     detector = fit.by_precision["int8"].detector
-    frames = [frame for frame in fit.frames if not frame.source.good]
+    frames, maps = fit.defective, fit.defect_maps("int8")
     counts = Counter(label for frame in frames for label, _ in _true_boxes(frame))
 
     def of_frame(number: int) -> list[tuple[Sample, Measured]]:
@@ -54,7 +55,7 @@ def region_examples(
         )
         return [
             (Sample(frame.source.path, frame.source.name, label, part), measure(crop, extractors))
-            for label, box in _labelled_boxes(frame, detector)
+            for label, box in _labelled_boxes(frame, maps[number][0], detector)
             for crop in _views(detector, picture, box, _PER_CLASS / 2 / counts[label], rng)
         ]
 
@@ -71,7 +72,7 @@ def region_examples(
 
 def region_sketches(fit: DetectorFit, levels: Levels, count: int, seed: int) -> Sketches:
     detector = fit.by_precision["int8"].detector
-    lengths = [max(box[2:]) for frame in fit.frames if not frame.source.good for _, box in _true_boxes(frame)]
+    lengths = [max(box[2:]) for frame in fit.defective for _, box in _true_boxes(frame)]
     usual = float(np.median(lengths)) if lengths else _USUAL_LENGTH / detector.settings.scale
     surfaces = [frame.source.path for frame in _surfaces(fit)]
     return draw_region_sketches(surfaces, levels, detector, usual, count, seed)
@@ -88,12 +89,11 @@ def _true_boxes(frame: PreparedFrame) -> list[tuple[str, Box]]:
     return [(frame.source.label, tuple((cv2.boundingRect(frame.mask) * stretch).astype(int).tolist()))]
 
 
-def _labelled_boxes(frame: PreparedFrame, detector: Detector) -> Iterator[tuple[str, Box]]:
+def _labelled_boxes(frame: PreparedFrame, heat: Floats, detector: Detector) -> Iterator[tuple[str, Box]]:
     """The true boxes, and the detector's own: it often finds only a part of a large defect."""
     truths = _true_boxes(frame)
     yield from truths
     if truths:
-        heat = tiled(detector.network, frame.pixels)[0]
         for region in find_regions(heat, min(detector.thresholds.logit, 1), frame.size, _MOST_FOUND)[0]:
             label, box = max(truths, key=lambda truth: _overlap(region.box, truth[1]) / np.prod(truth[1][2:]))
             if _overlap(region.box, box) > 0.3 * min(np.prod(region.box[2:]), np.prod(box[2:])):
