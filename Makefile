@@ -7,8 +7,13 @@ unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-slow lint programs lock
 
-demo: .venv/.ready
-	$(BIN)/rimsight demo $(ARGS)
+# The model is kept for the next run, unless it is trained in some other way.
+demo: .venv/.demo-sources
+	$(BIN)/rimsight demo $(if $(filter --steps% --weights%,$(ARGS)),,--model .venv/demo-hub.rsm) $(ARGS)
+
+.venv/.demo-sources: .venv/.ready $(shell find edge export -name '*.py')
+	rm -f .venv/demo-hub.rsm
+	touch $@
 
 # One thread for each worker: idle BLAS and OpenMP threads spin, and starve the other workers.
 test:

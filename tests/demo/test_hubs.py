@@ -7,7 +7,7 @@ from rimsight.learning.attribute_table import read_attribute_table
 from rimsight.learning.class_folders import read_class_folders
 from rimsight_export.demo.casting import RADIUS
 from rimsight_export.demo.dataset import write_hub_dataset
-from rimsight_export.demo.descriptions import DESCRIPTIONS, SEEN
+from rimsight_export.demo.descriptions import DESCRIPTIONS, NEW, SEEN
 from rimsight_export.demo.hubs import render_hub
 
 BRIGHTEST_CONVEYOR = 45
@@ -40,7 +40,7 @@ def test_a_good_hub_is_wholly_in_view_with_its_windows_and_holes(seed):
 
 
 @pytest.mark.parametrize("seed", range(2))
-@pytest.mark.parametrize("label", DESCRIPTIONS)
+@pytest.mark.parametrize("label", [*DESCRIPTIONS, NEW])
 def test_a_defect_is_plain_to_see_on_the_metal_and_only_by_its_mask(label, seed):
     (good, _), (faulty, mask) = hub(None, seed), hub(label, seed)
     change = np.abs(faulty.astype(int) - good).max(axis=2)
@@ -51,7 +51,7 @@ def test_a_defect_is_plain_to_see_on_the_metal_and_only_by_its_mask(label, seed)
     assert np.percentile(good[mask], 5) > BRIGHTEST_CONVEYOR
     near_mask = cv2.dilate(mask.astype(np.uint8), np.ones((41, 41), np.uint8)) > 0
     assert change[~near_mask].max() < 10
-    if "on_rim" in DESCRIPTIONS[label]:
+    if "on_rim" in DESCRIPTIONS.get(label, ()):
         assert np.hypot(*(places.mean(axis=0) - 224)) > 0.85 * RADIUS
 
 

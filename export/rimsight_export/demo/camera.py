@@ -7,18 +7,25 @@ import numpy as np
 
 from rimsight.names import GOOD
 from rimsight_export.demo.dataset import to_jpeg
-from rimsight_export.demo.descriptions import DESCRIPTIONS
+from rimsight_export.demo.descriptions import NEW
 from rimsight_export.demo.hubs import render_hub
 
-ROUND = 30
+PART_ID = r"(?P<part_id>HUB-\d+)"
+
+# The first round is in the tour's order: learnt types, described ones, then the new one again and again.
+_ROUND = (
+    *(GOOD, GOOD, "scratch", GOOD, "dust", GOOD, "grinning", GOOD, "sagging", GOOD),
+    *(NEW, GOOD, NEW, GOOD, "block", NEW, GOOD, NEW, GOOD, "orange_peel"),
+    *(GOOD, "oil_pollution", GOOD, GOOD, "indentation", GOOD, NEW, GOOD, "deformation", GOOD),
+)
 
 
 def camera_frames(seed: int) -> Iterator[tuple[str, str, bytes]]:
-    """File name, true label and a fresh picture. Each round shows every defect type once."""
+    """File name, true label and a fresh picture. Each round shows every type, and the new one often."""
     rng, numbers = np.random.default_rng(seed), count(1)
-    labels: list[str | None] = [*DESCRIPTIONS, *[None] * (ROUND - len(DESCRIPTIONS))]
+    labels = list(_ROUND)
     while True:
-        rng.shuffle(labels)
         for label in labels:
-            frame, _ = render_hub(label, rng)
-            yield f"part-{next(numbers):06d}.jpg", label or GOOD, to_jpeg(frame)
+            frame, _ = render_hub(None if label == GOOD else label, rng)
+            yield f"HUB-{next(numbers):06d}.jpg", label, to_jpeg(frame)
+        rng.shuffle(labels)

@@ -1,4 +1,4 @@
-"""The nine defect types, each painted to look like its description."""
+"""The nine defect types, each painted to look like its description, and a tenth that has none."""
 
 from collections.abc import Callable
 
@@ -7,8 +7,8 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from rimsight_export.demo.descriptions import DESCRIBED, DESCRIPTIONS, SEEN
-from rimsight_export.demo.shapes import Map, axes, blot, blur, grains, noise, ramp
+from rimsight_export.demo.descriptions import DESCRIBED, DESCRIPTIONS, NEW, SEEN
+from rimsight_export.demo.shapes import Map, any_axes, axes, blot, blur, grains, noise, ramp
 from rimsight_export.demo.surface import Colour, Surface, add_rim, painted_metal, photograph
 
 __all__ = ["DESCRIBED", "SEEN", "paint_defect", "render_crop"]
@@ -16,6 +16,8 @@ __all__ = ["DESCRIBED", "SEEN", "paint_defect", "render_crop"]
 _WHITE: Colour = (0.97, 0.97, 0.95)
 _BROWN: Colour = (0.42, 0.29, 0.18)
 _DARK_GRAY: Colour = (0.2, 0.2, 0.21)
+_PRIMER: Colour = (0.76, 0.69, 0.28)
+_SHADOW: Colour = (0.05, 0.05, 0.05)
 _MASK_COVER = 0.25
 
 
@@ -24,7 +26,7 @@ def render_crop(label: str, rng: Generator, size: int = 128) -> NDArray[np.uint8
     # The crop is cut from a larger piece, so that the defect is off centre and may reach the edge.
     piece = round(size * 1.25)
     surface = painted_metal(piece, rng)
-    if "on_rim" in DESCRIPTIONS[label]:
+    if "on_rim" in DESCRIPTIONS.get(label, ()):
         add_rim(surface, rng)
     side = round(size * rng.uniform(0.8, 1.2))
     paint_defect(surface, label, (piece - side) // 2, (piece - side) // 2, side, rng)
@@ -156,6 +158,20 @@ def _deformation(patch: Surface, side: int, rng: Generator) -> Map:
     return knock
 
 
+def _chip(patch: Surface, side: int, rng: Generator) -> Map:
+    """A flake of paint that broke off, down to the yellow primer."""
+    along, across = any_axes(side, rng)
+    edges = int(rng.integers(3, 6))
+    turns = (np.arange(edges) + rng.uniform(-0.2, 0.2, edges)) * (2 * np.pi / edges)
+    to_edges = [(along * np.cos(turn) + across * np.sin(turn)) / rng.uniform(0.3, 0.5) for turn in turns]
+    outline = np.max(to_edges, axis=0) + 0.08 * noise(side, side / 10, rng)
+    bare, broken = (ramp(outline, *edge) * _fade(side) for edge in ((1.04, 0.96), (1.2, 1.08)))
+    patch.stain(_SHADOW, 0.7 * broken)
+    patch.stain(_PRIMER, bare)
+    patch.lift(bare * (0.05 * noise(side, 3, rng) - 1.5))
+    return bare
+
+
 _PAINTERS: dict[str, Callable[[Surface, int, Generator], Map]] = {
     "block": _block,
     "grinning": _grinning,
@@ -166,4 +182,5 @@ _PAINTERS: dict[str, Callable[[Surface, int, Generator], Map]] = {
     "indentation": _indentation,
     "dust": _dust,
     "deformation": _deformation,
+    NEW: _chip,
 }

@@ -25,3 +25,6 @@ DESCRIPTIONS = {
 
 DESCRIBED = ("orange_peel", "sagging", "dust")
 SEEN = tuple(label for label in DESCRIPTIONS if label not in DESCRIBED)
+
+NEW = "chip"
+"""A tenth type, with no row and no picture in the training data. Only a lesson can give it a name."""

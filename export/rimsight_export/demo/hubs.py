@@ -58,7 +58,7 @@ def _grain_sheet() -> Map:
 
 def _add_defect(surface: Surface, wheel: Casting, centre: Map, label: str, rng: Generator) -> Mask:
     """A defect's outline is only known once it is painted, so each try is made on a copy."""
-    on_rim = "on_rim" in DESCRIPTIONS[label]
+    on_rim = "on_rim" in DESCRIPTIONS.get(label, ())
     face = wheel.face > 0.5
     places = _along_rim(centre) if on_rim else _well_inside(face)
     while True:

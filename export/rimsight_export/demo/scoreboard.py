@@ -4,7 +4,9 @@ from collections import Counter
 
 from rimsight.inspection.result import Result
 from rimsight.names import GOOD
-from rimsight_export.demo.descriptions import DESCRIBED, SEEN
+from rimsight.progress import as_text
+from rimsight.vision.naming import UNKNOWN
+from rimsight_export.demo.descriptions import DESCRIBED, DESCRIPTIONS, NEW, SEEN
 
 _ROW = "{:>5}  {:<14} {:<7} {:>6}  {:<14} {:<9} {:>5} {:>6}  {}"
 HEADER = _ROW.format("SEQ", "TRUTH", "VERDICT", "SCORE", "NAMED", "BASIS", "CONF", "MS", "OUTCOME")
@@ -21,14 +23,15 @@ class Scoreboard:
         label, basis, confidence = "-", "-", "-"
         if result.defects:
             first = result.defects[0]
-            label, basis, confidence = first.label, first.basis, f"{first.confidence:.2f}"
+            label, basis, confidence = as_text(first.label), first.basis, f"{first.confidence:.2f}"
         judged_rightly = result.verdict == ("pass" if truth == GOOD else "fail")
         self._shown[truth] += 1
         self._judged_rightly[truth] += judged_rightly
-        self._named_rightly[truth] += judged_rightly and label == truth
+        named_rightly = (label == UNKNOWN or has_taught_name(result)) if truth == NEW else label == truth
+        self._named_rightly[truth] += judged_rightly and named_rightly
         score = "-" if result.score is None else f"{result.score:.2f}"
         milliseconds = f"{result.timing_ms['total']:.1f}"
-        outcome = result.error or _outcome(truth, label, judged_rightly)
+        outcome = result.error or _outcome(truth, judged_rightly, named_rightly)
         return _ROW.format(
             result.seq, truth, result.verdict, score, label, basis, confidence, milliseconds, outcome
         )
@@ -37,17 +40,25 @@ class Scoreboard:
         shown, judged, named = self._shown, self._judged_rightly, self._named_rightly
         return (
             f"Good hubs passed:           {_share(judged, shown, (GOOD,))}\n"
-            f"Defects caught:             {_share(judged, shown, SEEN + DESCRIBED)}\n"
+            f"Defects caught:             {_share(judged, shown, (*DESCRIPTIONS, NEW))}\n"
             f"Types learnt from pictures: {_share(named, judged, SEEN)} caught were named rightly\n"
             f"Types only described:       {_share(named, judged, DESCRIBED)} caught were named rightly\n"
+            f"The new type:               {_share(named, judged, (NEW,))} caught were unknown or as taught\n"
             "The pictures are synthetic, so these figures say nothing about real parts."
         )
 
 
-def _outcome(truth: str, label: str, judged_rightly: bool) -> str:
+def has_taught_name(result: Result) -> bool:
+    """Whether the strongest defect has a name that only a lesson can have given to the demo's model."""
+    if not (result.model.lessons and result.defects):
+        return False
+    return result.defects[0].label not in (*DESCRIPTIONS, UNKNOWN)
+
+
+def _outcome(truth: str, judged_rightly: bool, named_rightly: bool) -> str:
     if not judged_rightly:
         return "false reject" if truth == GOOD else "missed"
-    return "right" if truth in (GOOD, label) else "caught, misnamed"
+    return "right" if truth == GOOD or named_rightly else "caught, misnamed"
 
 
 def _share(part: Counter[str], whole: Counter[str], labels: tuple[str, ...]) -> str:

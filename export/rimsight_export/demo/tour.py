@@ -1,9 +1,7 @@
-"""The demo from start to end: render, train, inspect, and show what arrives over MQTT."""
+"""The demo from start to end: get a model, start a station, and show what arrives over MQTT."""
 
 import math
-import os
 import signal
-import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,64 +11,56 @@ from threading import Event
 from types import FrameType
 
 from rimsight.inspection.result import Result
+from rimsight.progress import say
 from rimsight.station.config import MqttConfig
 from rimsight.station.subscriber import subscribe
 from rimsight_export.demo.broker import embedded_broker
 from rimsight_export.demo.camera import camera_frames
-from rimsight_export.demo.dataset import write_hub_dataset
-from rimsight_export.demo.descriptions import DESCRIBED, SEEN
+from rimsight_export.demo.guide import Guide
+from rimsight_export.demo.model import demo_model
 from rimsight_export.demo.scoreboard import HEADER, Scoreboard
-from rimsight_export.demo.station_process import StationProcess, running_station
+from rimsight_export.demo.station_process import USER, StationProcess, running_station
 
-_GOOD_HUBS, _HUBS_PER_TYPE = 120, 16
-_TRAINING_SEED, _LINE_SEED = 0, 1
-_PAUSE_SECONDS = 0.15
+_LINE_SEED = 1
+_POLL_SECONDS = 0.05
 # Long enough for a slow machine to compile the station's kernels.
 _PATIENCE_SECONDS = 120
 _STOP_SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
 
 
-def run_demo(seconds: int | None, weights: Path | None, steps: int) -> None:
+def run_demo(seconds: int | None, pause: float, kept: Path | None, weights: Path | None, steps: int) -> None:
     # Only training is cut short by an exception. Elsewhere one could land in the middle of cleaning up.
     stop = Event()
     with _on_stop_signals(lambda *_: stop.set()), TemporaryDirectory(prefix="rimsight-demo-") as folder:
         try:
             with _on_stop_signals(signal.default_int_handler):
-                model = _train(Path(folder), weights, steps)
+                model = demo_model(Path(folder), kept, weights, steps)
         except KeyboardInterrupt:
-            _say("Stopped before the model was trained.")
+            say("Stopped before the model was ready.")
             return
         with embedded_broker() as url:
             mqtt = MqttConfig(url=url, protocol="3.1.1")
-            _say(f"Starting a station that publishes to {url}. Ctrl-C stops the demo.")
+            say(f"Starting a station that publishes to {url}. Ctrl-C stops the demo.")
             with running_station(model, mqtt) as station:
-                _show_results(station, mqtt, seconds or math.inf, stop)
+                if page := _wait_for_page(station, stop):
+                    print(f"\nThe page is at {page}\nLog in as {USER} with the password {station.password}\n")
+                    print(HEADER, flush=True)
+                    _show_results(station, mqtt, Guide(page), seconds or math.inf, pause, stop)
 
 
-def _train(folder: Path, weights: Path | None, steps: int) -> Path:
-    _say(f"Rendering {_GOOD_HUBS} good synthetic hubs, and {_HUBS_PER_TYPE} each of {', '.join(SEEN)}.")
-    write_hub_dataset(folder, _GOOD_HUBS, _HUBS_PER_TYPE, _TRAINING_SEED)
-    _say(f"Training. The model gets no picture of {', '.join(DESCRIBED)}: only their attributes.")
-    # Otherwise torch leaves a folder of its own among the temporary files.
-    os.environ.setdefault("TORCHINDUCTOR_CACHE_DIR", str(folder / "torch"))
-    # torch takes seconds to import, so say what is going on first.
-    from rimsight_export.training import train_model
-    from rimsight_export.training_options import TrainOptions
-
-    model = folder / "hub.rsm"
-    options = TrainOptions(
-        data=folder / "train",
-        out=model,
-        attributes=folder / "attributes.csv",
-        masks=folder / "ground_truth",
-        weights=weights,
-        steps=steps,
-    )
-    train_model(options)
-    return model
+def _wait_for_page(station: StationProcess, stop: Event) -> str | None:
+    started = time.monotonic()
+    while not stop.is_set():
+        if page := station.page():
+            return page
+        _check(station, stop, started, "served no page")
+        time.sleep(_POLL_SECONDS)
+    return None
 
 
-def _show_results(station: StationProcess, mqtt: MqttConfig, seconds: float, stop: Event) -> None:
+def _show_results(
+    station: StationProcess, mqtt: MqttConfig, guide: Guide, seconds: float, pause: float, stop: Event
+) -> None:
     """Each result brings on the next part, so none piles up while the station starts."""
     parts, board = camera_frames(_LINE_SEED), Scoreboard()
     truths: dict[str, str] = {}
@@ -79,28 +69,30 @@ def _show_results(station: StationProcess, mqtt: MqttConfig, seconds: float, sto
     def finished() -> bool:
         if stop.is_set() or time.monotonic() > end:
             return True
-        # Ctrl-C reaches the station too, and may do so first.
-        if station.process.poll() is not None and not stop.is_set():
-            raise station.failure(f"stopped with status {station.process.returncode}")
-        if time.monotonic() > last_heard + _PATIENCE_SECONDS:
-            raise station.failure(f"sent no result for {_PATIENCE_SECONDS} seconds")
+        _check(station, stop, last_heard, "sent no result")
         return False
 
     for event in subscribe(mqtt, until=finished):
         if not isinstance(event, Result):
-            _say(str(event))
+            say(str(event))
         elif truth := truths.pop(Path(event.source or "").name, None):
-            if event.seq == 1:
-                print(HEADER)
-            print(board.record(truth, event), flush=True)
+            print(board.record(truth, event), *guide.remarks(truth, event), sep="\n", flush=True)
             last_heard = time.monotonic()
             end = min(end, last_heard + seconds)
-            time.sleep(_PAUSE_SECONDS)
+            time.sleep(pause)
         if not truths:
             name, label, picture = next(parts)
             truths[name] = label
             station.drop(name, picture)
     print(f"\n{board.tally()}")
+
+
+def _check(station: StationProcess, stop: Event, waiting_since: float, lack: str) -> None:
+    # Ctrl-C reaches the station too, and may do so first.
+    if station.process.poll() is not None and not stop.is_set():
+        raise station.failure(f"stopped with status {station.process.returncode}")
+    if time.monotonic() > waiting_since + _PATIENCE_SECONDS:
+        raise station.failure(f"{lack} for {_PATIENCE_SECONDS} seconds")
 
 
 @contextmanager
@@ -111,7 +103,3 @@ def _on_stop_signals(handler: Callable[[int, FrameType | None], object]) -> Iter
     finally:
         for number, restored in previous.items():
             signal.signal(number, restored)
-
-
-def _say(progress: str) -> None:
-    print(progress, file=sys.stderr, flush=True)
