@@ -13,7 +13,7 @@ from types import FrameType
 from rimsight.inspection.result import Result
 from rimsight.progress import say
 from rimsight.station.config import MqttConfig
-from rimsight.station.subscriber import subscribe
+from rimsight.station.subscriber import Gap, Trouble, subscribe
 from rimsight_export.demo.broker import embedded_broker
 from rimsight_export.demo.camera import camera_frames
 from rimsight_export.demo.guide import Guide
@@ -73,9 +73,9 @@ def _show_results(
         return False
 
     for event in subscribe(mqtt, until=finished):
-        if not isinstance(event, Result):
+        if isinstance(event, Gap | Trouble):
             say(str(event))
-        elif truth := truths.pop(Path(event.source or "").name, None):
+        elif isinstance(event, Result) and (truth := truths.pop(Path(event.source or "").name, None)):
             print(board.record(truth, event), *guide.remarks(truth, event), sep="\n", flush=True)
             last_heard = time.monotonic()
             end = min(end, last_heard + seconds)
