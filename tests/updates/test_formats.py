@@ -3,6 +3,7 @@
 import shutil
 from pathlib import Path
 
+from rimsight.learning.extraction import Spot
 from rimsight.updates.lessons import read_lesson
 from rimsight.updates.signatures import unseal
 
@@ -25,6 +26,14 @@ def test_a_lesson_of_format_1():
     assert lesson.table.rows.tolist() == [[1, 0.5]]
     pictures = lesson.confirmed + lesson.followers + lesson.unlabelled
     assert [(each.label, each.group) for each in pictures] == [("ink", "g"), ("ink", "g"), ("", "")]
+
+
+def test_a_lesson_of_format_2():
+    folder = SAMPLES.with_name("format-2") / "lesson"
+    marked, named = read_lesson(folder, is_new=False).confirmed
+    assert (marked.label, marked.spot) == ("harmless", Spot((1, 2, 3, 4), 20, False, 1.5))
+    assert (marked.optics.bit_depth, marked.optics.mask.parent) == (12, folder)
+    assert (named.label, named.box, named.optics) == ("ink", (8, 8, 4, 4), None)
 
 
 def test_signed_statements_of_format_1():

@@ -1,6 +1,6 @@
 """Applying a camera's settings to a model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -20,7 +20,7 @@ from rimsight.vision.arrays import Visible
 from rimsight.vision.levels import Levels
 from rimsight.vision.naming import UNKNOWN
 
-_HARMLESS_GROWTH = 1.5
+_HARMLESS_GROWTH, _HARMLESS_STRENGTH = 1.5, 1.25  # times a marked finding's extent and score
 _FOR_ANY_MODEL = ("mask", "mask_glare")
 
 
@@ -100,15 +100,31 @@ def hidden_complaint(visible: float, blind: float, most_hidden: float) -> str | 
 
 @dataclass(frozen=True)
 class Harmless:
-    """In a model that was taught to let some findings pass."""
+    """The findings that a person marked as good, in a model that was taught to let their like pass."""
 
-    largest_extent_px: int  # among those that a person marked
+    extents_px: tuple[int, ...]
+    scores: tuple[float, ...]
+
+    def waives(self, defects: Sequence[Defect]) -> list[bool]:
+        """The recogniser sees every defect at one size, and hardly tells a strong one from a faint one."""
+        return [self._waives(defect) for defect in defects]
+
+    def _waives(self, defect: Defect) -> bool:
+        # Both limits come from one finding: a large, faint one and a small, strong one excuse no more.
+        as_strong = [
+            extent
+            for extent, score in zip(self.extents_px, self.scores, strict=True)
+            if (defect.score or 1) < _HARMLESS_STRENGTH * score
+        ]
+        if not as_strong:
+            return False
+        return Rule(label=HARMLESS, least_area_px=_HARMLESS_GROWTH * max(as_strong)).waives([defect])[0]
 
 
 def rules_by_label(
     rules: Sequence[Rule], labels: Sequence[str], harmless: Harmless | None = None
-) -> dict[str, Rule]:
-    by_label: dict[str, Rule] = {}
+) -> dict[str, Rule | Harmless]:
+    by_label: dict[str, Rule | Harmless] = {}
     for rule in rules:
         key = class_key(rule.label)
         if key not in labels or key == UNKNOWN:
@@ -119,14 +135,11 @@ def rules_by_label(
         if by_label.setdefault(key, rule) is not rule:
             raise ConfigError(f"There are two rules for {key}. Keep one.")
     if harmless:
-        # The recogniser sees every defect at one size, so it cannot tell a large one from a small one.
-        by_label.setdefault(
-            HARMLESS, Rule(label=HARMLESS, least_area_px=_HARMLESS_GROWTH * harmless.largest_extent_px)
-        )
+        by_label.setdefault(HARMLESS, harmless)
     return by_label
 
 
-def with_waivers(defects: Sequence[Defect], rules: dict[str, Rule]) -> tuple[Defect, ...]:
+def with_waivers(defects: Sequence[Defect], rules: Mapping[str, Rule | Harmless]) -> tuple[Defect, ...]:
     judged = list(defects)
     for label, rule in rules.items():
         rows = [row for row, defect in enumerate(defects) if defect.label == label]

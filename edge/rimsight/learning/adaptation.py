@@ -14,6 +14,7 @@ from rimsight.learning.description_fit import ENOUGH_EXAMPLES
 from rimsight.learning.examples import MOST_GUESS_TRUST, Examples
 from rimsight.learning.gallery_fit import class_means, squared_distances
 from rimsight.learning.grouping import appearance, merge_alike, split_into_groups
+from rimsight.names import HARMLESS
 from rimsight.vision.arrays import Floats, Indices
 from rimsight.vision.descriptions import LEAST_FIT, Descriptions, match_rows
 from rimsight.vision.embedding import unit
@@ -33,7 +34,8 @@ def adapt(recogniser: Recogniser, examples: Examples, unlabelled: Examples) -> E
     """Those of `unlabelled` that belong to a described or thinly known class, with that label."""
     confirmed = examples[examples.confirmed]
     labels, counts = np.unique(confirmed.labels, return_counts=True)
-    well_known = labels[(counts >= ENOUGH_EXAMPLES) & (labels != UNKNOWN)]
+    # Only a person may call a finding harmless, since that lets parts pass.
+    well_known = labels[((counts >= ENOUGH_EXAMPLES) & (labels != UNKNOWN)) | (labels == HARMLESS)]
     anchors = confirmed[~np.isin(confirmed.labels, [*well_known, UNKNOWN])]
     novel = unlabelled[~np.isin([recogniser.name(f).label for f in unlabelled.features], well_known)]
     if not len(novel):

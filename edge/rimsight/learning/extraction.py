@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 import numpy as np
 
@@ -39,6 +39,15 @@ class Spot:
     box: Box
     extent_px: int
     is_alone: bool  # the frame has no other
+    score: float = 1.0
+
+
+@dataclass(frozen=True)
+class Optics:
+    """How to read a picture from a camera or recipe whose settings are not the station's own."""
+
+    bit_depth: Literal[8, 10, 12, 14, 16] | None
+    mask: Path | None
 
 
 @dataclass(frozen=True)
@@ -49,6 +58,7 @@ class Sample:
     group: str = ""  # see Examples.groups
     is_kept: bool = False  # by a station, which tries a failed read again rather than teach without it
     spot: Spot | None = None  # with none, a whole frame shows its strongest defect
+    optics: Optics | None = None
 
     @property
     def box(self) -> Box | None:

@@ -1,8 +1,8 @@
 """Reading pictures with a model's own graphs, to teach it."""
 
 import hashlib
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 from pathlib import Path
 
 from rimsight.errors import ModelError
@@ -15,6 +15,7 @@ from rimsight.inspection.settings import InspectionSettings
 from rimsight.learning.examples import Examples
 from rimsight.learning.extraction import (
     NoDefectError,
+    Optics,
     Sample,
     Shown,
     View,
@@ -65,6 +66,21 @@ def view_of(
     return whole_picture(levels, features, camera_mask(settings))
 
 
+def view_by_optics(
+    samples: Iterable[Sample], view_with: Callable[[InspectionSettings], View], settings: InspectionSettings
+) -> View:
+    """Reads each picture as its own camera does. `settings` are for those that name no optics."""
+    optics_of = {sample.path: sample.optics for sample in samples}
+
+    @cache
+    def view(optics: Optics | None) -> View:
+        if optics is None:
+            return view_with(settings)
+        return view_with(InspectionSettings.model_construct(bit_depth=optics.bit_depth, mask=optics.mask))
+
+    return lambda path, box: view(optics_of[path])(path, box)
+
+
 def view_digest(settings: InspectionSettings) -> str:
     """Of the settings that decide which defect a frame shows. Empty if there are none."""
     roi, ignore, mask = (
@@ -83,5 +99,5 @@ def reader_of(file: ModelFile, settings: InspectionSettings) -> Reader:
         for precision in file.manifest.precisions
     }
     detector = start_engine(file, "auto", threads=1).detector if file.manifest.detector else None
-    view = view_of(file.manifest, next(iter(extractors.values())), detector, settings)
-    return partial(extract, extractors=extractors, view=view)
+    view_with = partial(view_of, file.manifest, next(iter(extractors.values())), detector)
+    return lambda samples: extract(samples, extractors, view_by_optics(samples, view_with, settings))

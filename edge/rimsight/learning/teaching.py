@@ -1,7 +1,7 @@
 """`rimsight teach`: new rows, pictures and answers go in, and a new model comes out."""
 
 import hashlib
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cache
@@ -24,7 +24,7 @@ from rimsight.learning.table_update import with_rows
 from rimsight.model import layout
 from rimsight.model.archive import ModelFile, check_writable, open_model, write_model
 from rimsight.model.manifest import Precision
-from rimsight.model.records import read_record, to_members
+from rimsight.model.records import read_optional_record, read_record, to_members
 from rimsight.names import GOOD, HARMLESS
 from rimsight.progress import say
 
@@ -46,6 +46,11 @@ class Material:
     followers: list[Sample]  # the rest of each answered group
     unlabelled: list[Sample]
     checks_groups: bool = True
+
+
+def latest_confirmed(lessons: Iterable[Material]) -> list[Sample]:
+    """A station names files by their content, so a later lesson about the same place overrules an earlier."""
+    return list({(s.path.name, s.box): s for lesson in lessons for s in lesson.confirmed}.values())
 
 
 def read_material(lesson: Lesson, settings: InspectionSettings) -> Material:
@@ -108,11 +113,11 @@ def write_taught(
         check_class_count(knowledge.labels)
         taught |= to_members(layout.knowledge(precision), knowledge)
         taught |= to_members(layout.recogniser(precision), knowledge.fit().recogniser)
-    marked = [
-        s.spot.extent_px for lesson in applied for s in lesson.confirmed if s.spot and s.label == HARMLESS
-    ]
+    marked = [s.spot for s in latest_confirmed(applied) if s.spot and s.label == HARMLESS]
     if marked and file.manifest.detector:
-        taught |= to_members(layout.HARMLESS, Harmless(max(marked)))
+        earlier = read_optional_record(file, layout.HARMLESS, Harmless) or Harmless((), ())
+        extents, scores = zip(*((spot.extent_px, spot.score) for spot in marked), strict=True)
+        taught |= to_members(layout.HARMLESS, Harmless(earlier.extents_px + extents, earlier.scores + scores))
     kept = {name: file.read(name) for name in file.manifest.members if name not in taught}
     digest = hashlib.sha256(b"".join(taught[name] for name in sorted(taught))).hexdigest()
     write_model(out, file.manifest.model_copy(update={"lessons": digest}), kept | taught)

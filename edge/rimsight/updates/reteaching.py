@@ -7,7 +7,7 @@ from rimsight.errors import RimsightError
 from rimsight.inspection.inspector import Inspector
 from rimsight.inspection.result import printable
 from rimsight.learning.extraction import Sample
-from rimsight.learning.teaching import Material, write_taught
+from rimsight.learning.teaching import Material, latest_confirmed, write_taught
 from rimsight.model.archive import ModelFile
 from rimsight.names import HARMLESS
 from rimsight.updates import disk
@@ -31,9 +31,12 @@ def teach_all(
             lessons[name] = read_lesson(trial.setup.lessons_dir / name, name == trial.new_lesson)
         except RimsightError as error:
             leave_out(name, error)
-    # A file is named by its content, so a later lesson about the same place overrules an earlier one.
-    latest = {(s.path.name, s.box): s for lesson in lessons.values() for s in lesson.confirmed}
-    rejects = [(sample.name, sample.path) for sample in latest.values() if sample.label != HARMLESS]
+    # A trial judges with the station's own settings, under which another camera's picture says nothing.
+    rejects = [
+        (sample.name, sample.path)
+        for sample in latest_confirmed(lessons.values())
+        if sample.label != HARMLESS and not sample.optics
+    ]
     if not lessons:
         return False, rejects
     names = list(lessons)

@@ -1,6 +1,7 @@
 """Keeps the running model taught with all of the station's lessons."""
 
 from collections.abc import Callable
+from contextlib import suppress
 
 from rimsight.errors import RimsightError, UpdateError
 from rimsight.inspection.inspector import Inspector
@@ -48,7 +49,7 @@ class Teacher:
                 self._hopeless = (state.current, state.lessons)
 
     def forget(self, lesson: str) -> None:
-        """Its pictures stay on disk."""
+        """Its pictures stay on disk, since they may be the only copies."""
         with self._keeper.working:
             lessons = self._keeper.state.lessons
             if lesson not in lessons:
@@ -59,15 +60,20 @@ class Teacher:
         """The running model as it would be with these lessons. Nothing changes."""
         keeper = self._keeper
         with keeper.working:
-            slot, inspector, findings = self._taught(keeper.state.current, lessons, new)
-            in_use = {each.taught.sha256 for each in keeper.state.slots if each.taught}
-            if slot.taught and slot.taught.sha256 not in in_use and keeper.is_saved:
-                keeper.store.running_file(slot).unlink()
-        return inspector, findings
+            slot, findings = self._taught(keeper.state.current, lessons, new)
+            try:
+                return keeper.store.load(slot), findings
+            finally:
+                in_use = {each.taught.sha256 for each in keeper.state.slots if each.taught}
+                if slot.taught and slot.taught.sha256 not in in_use and keeper.is_saved:
+                    keeper.store.running_file(slot).unlink(missing_ok=True)
 
     def _apply(self, lessons: tuple[str, ...], new: str | None) -> Findings:
         keeper = self._keeper
-        slot, inspector, findings = self._taught(keeper.state.current, lessons, new)
+        slot, findings = self._taught(keeper.state.current, lessons, new)
+        if slot.taught is None and lessons == keeper.state.lessons != ():
+            raise UpdateError(next(iter(findings.lost_lessons), "None is left."))
+        inspector = keeper.store.load(slot)
         with keeper.lock:
             if self._is_overtaken(slot):
                 raise InterruptedTrialError("The model changed while it was being taught.")
@@ -80,14 +86,15 @@ class Teacher:
             keeper.commit(state.but(slots=(state.current, *earlier), lessons=lessons), inspector)
         return findings
 
-    def _taught(
-        self, current: Slot, lessons: tuple[str, ...], new: str | None
-    ) -> tuple[Slot, Inspector, Findings]:
+    def _taught(self, current: Slot, lessons: tuple[str, ...], new: str | None) -> tuple[Slot, Findings]:
         store = self._keeper.store
-        slot, findings = tried(store, current, lessons, lambda: self._is_overtaken(current), new)
-        if lessons and slot.taught is None:
-            raise UpdateError(findings.lost_lessons[0] if findings.lost_lessons else "None is left.")
-        return slot, store.load(slot), findings
+        try:
+            return tried(store, current, lessons, lambda: self._is_overtaken(current), new)
+        except (RimsightError, OSError):
+            # A refusal changes no state, so no tidying would follow it.
+            with suppress(OSError):
+                store.draft("taught").unlink(missing_ok=True)
+            raise
 
     def _is_overtaken(self, slot: Slot) -> bool:
         return self._is_stopping() or self._keeper.state.current.model != slot.model

@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -14,9 +15,8 @@ from rimsight.errors import PictureError, RimsightError
 from rimsight.history.search import Search
 from rimsight.inspection.inspector import Inspector
 from rimsight.inspection.result import Result
-from rimsight.inspection.settings import InspectionSettings
 from rimsight.learning.extraction import Measured, Sample, as_examples, measure
-from rimsight.learning.reading import view_of
+from rimsight.learning.reading import view_by_optics, view_of
 from rimsight.vision.recogniser import Recogniser
 from rimsight.web.site import Site
 from rimsight.web.teaching.defects import sample_of
@@ -102,15 +102,16 @@ class Sorter:
 
         engine = inspector.engine
         assert isinstance(engine.recogniser, Recogniser)
-        settings = InspectionSettings(bit_depth=inspector.settings.bit_depth)
-        view = view_of(inspector.manifest, engine.features, engine.detector, settings)
+        candidates = list(islice(self._candidates(), limits.REVIEWED_DEFECTS))
+        view_with = partial(view_of, inspector.manifest, engine.features, engine.detector)
+        view = view_by_optics((sample for _, sample in candidates), view_with, inspector.settings)
         extractors = {engine.precision: engine.features}
         # A lesson leaves the features as they are, and another release does not.
         release = self._site.keeper.state.current.model.sha256
         members: list[Member] = []
         samples: list[tuple[Sample, Measured]] = []
         measured = {}
-        for member, sample in islice(self._candidates(), limits.REVIEWED_DEFECTS):
+        for member, sample in candidates:
             key = member.result.id, member.number, release
             try:
                 measured[key] = self._measured.get(key) or measure(view(sample.path, sample.box), extractors)

@@ -3,27 +3,21 @@
 import logging
 import os
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from functools import cache
-from itertools import islice
+from pathlib import Path
 from typing import Literal
 
-from rimsight import limits
-from rimsight.errors import ConfigError, RimsightError, UpdateError
-from rimsight.history.replay import Change, InspectorFor, replay
-from rimsight.history.search import Search
-from rimsight.inspection.inspector import Inspector
-from rimsight.inspection.result import Result
+from rimsight.errors import DataError, RimsightError, UpdateError
 from rimsight.learning.teaching import Material
 from rimsight.updates import lesson_folders
-from rimsight.updates.lessons import write_lesson
+from rimsight.updates.lessons import read_lesson, write_lesson
 from rimsight.web.refusal import RefusalError
 from rimsight.web.site import Site
+from rimsight.web.teaching.preview import Preview, preview, refuse_orphaned_rules
 
 _log = logging.getLogger("rimsight")
-_LABELS_SEARCHED = 100
 
 
 @dataclass
@@ -34,17 +28,12 @@ class Proposal:
     stage: Literal["rehearsing", "ready", "applying", "done", "failed"] = "rehearsing"
     error: str = ""
     learnt: list[str] = field(default_factory=list)
-    judged: int = 0
-    changes: list[Change] = field(default_factory=list)
+    preview: Preview = field(default_factory=Preview)
     missed_rejects: list[str] = field(default_factory=list)  # confirmed in earlier lessons
 
     @property
     def is_busy(self) -> bool:
         return self.stage in ("rehearsing", "applying")
-
-    @property
-    def new_passes(self) -> list[Change]:
-        return [c for c in self.changes if c.after.verdict == "pass" != c.before.verdict]
 
 
 class Proposals:
@@ -113,46 +102,24 @@ class Proposals:
         return state.current.model, state.lessons, self._site.station.recipes.drawings
 
     def _rehearse(self, proposal: Proposal, material: Material | None) -> None:
-        self._rehearsed_with, running = self._basis(), self._keeper.inspector
-        lessons = tuple(each for each in self._keeper.state.lessons if each != proposal.undoes)
         if material:
             folder = self._held.enter_context(lesson_folders.new_folder(self._site.config.lessons_dir))
-            self._lesson, lessons = folder.name, (*lessons, folder.name)
-            write_lesson(folder, material)
-        taught, findings = self._teacher.rehearse(lessons, self._lesson)
-        proposal.learnt = findings.learnt if material else []
+            self._lesson = folder.name
+            _write_whole(folder, material)
+        with self._keeper.working:
+            # Just after a rollback, what the model has yet to learn would count as this lesson's doing.
+            self._teacher.catch_up()
+            self._rehearsed_with, running = self._basis(), self._keeper.inspector
+            kept = tuple(each for each in self._keeper.state.lessons if each != proposal.undoes)
+            taught, findings = self._teacher.rehearse(
+                (*kept, self._lesson) if self._lesson else kept, self._lesson
+            )
+        refuse_orphaned_rules(self._site, running, taught)
+        proposal.learnt = (findings.learnt if material else []) + findings.lost_lessons
         proposal.missed_rejects = [
-            miss.name for miss in findings.misses if _fails(running, miss.path.read_bytes())
+            miss.name for miss in findings.misses if running.inspect(miss.path.read_bytes()).verdict == "fail"
         ]
-
-        state_dir = self._site.config.state_dir
-        results = {result.seq: result for result in islice(self._with_defects(), limits.PREVIEWED_PARTS)}
-        after = replay(state_dir, results.values(), self._judges(taught))
-        # What earlier lessons or another model would change is not this lesson's doing.
-        anyway = replay(state_dir, (results[change.seq] for change in after.changes), self._judges(running))
-        already = {change.seq: change.after for change in anyway.changes}
-        proposal.changes = [change for change in after.changes if already.get(change.seq) != change.after]
-        proposal.judged, proposal.stage = after.judged, "ready"
-
-    def _with_defects(self) -> Iterator[Result]:
-        """Newest first. A lesson changes names, so no other part's verdict can change."""
-        count = limits.PREVIEWED_PARTS
-        with self._site.history() as history:
-            found = history.newest(Search(verdicts=("fail",)), count)
-            for label, _ in history.labels(Search(verdicts=("pass",))).most_common(_LABELS_SEARCHED):
-                found += history.newest(Search(verdicts=("pass",), label=label), count // 10)
-        yield from sorted({result.seq: result for result in found}.values(), key=lambda r: -(r.seq or 0))
-
-    def _judges(self, inspector: Inspector) -> InspectorFor:
-        recipes = self._site.station.recipes
-
-        @cache
-        def judge(recipe: str | None, camera: str) -> Inspector:
-            if not (view := recipes.settings(recipe, camera)):
-                raise ConfigError("Its recipe or camera is gone.")
-            return (recipes.model_of(view) if view.model else inspector).with_settings(view.inspection)
-
-        return judge
+        proposal.preview, proposal.stage = preview(self._site, running, taught), "ready"
 
     def _apply(self, proposal: Proposal) -> None:
         with self._keeper.working:
@@ -168,5 +135,8 @@ class Proposals:
         proposal.stage = "done"
 
 
-def _fails(inspector: Inspector, picture: bytes) -> bool:
-    return inspector.inspect(picture).verdict == "fail"
+def _write_whole(folder: Path, material: Material) -> None:
+    """Writing leaves out a picture that cannot be read, and the summary has counted it."""
+    write_lesson(folder, material)
+    if len(read_lesson(folder, is_new=True).confirmed) < len(material.confirmed):
+        raise DataError("One of the pictures is no longer kept. Go back and reload the page.")

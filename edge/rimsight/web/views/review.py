@@ -112,7 +112,7 @@ class ReviewView:
 
     def apply(self, visit: Visit) -> Response:
         proposal = self._proposals.ready(visit.form.get("proposal", ""))
-        passes = len(proposal.new_passes)
+        passes = len(proposal.preview.new_passes)
         if (passes or proposal.missed_rejects) and not visit.form.get("accept"):
             raise RefusalError(400, "Rejects would become passes. Tick the box to accept that.")
         action = "undo lesson" if proposal.undoes else "teach"
