@@ -20,7 +20,7 @@ _Name = Annotated[str, typer.Argument(metavar="NAME")]
 
 
 @contextmanager
-def _users(config: Path, change: str = "", name: str = "") -> Iterator["Users"]:
+def _users(config: Path, change: str = "", detail: str = "") -> Iterator["Users"]:
     from rimsight.station.config import load_config
     from rimsight.updates.ownership import as_owner_of
     from rimsight.web.audit import AuditLog
@@ -31,7 +31,7 @@ def _users(config: Path, change: str = "", name: str = "") -> Iterator["Users"]:
         state_dir.mkdir(parents=True, exist_ok=True)
         yield Users(state_dir)
         if change:
-            AuditLog(state_dir).write("", "command line", change, name)
+            AuditLog(state_dir).write("", "command line", change, detail)
 
 
 @app.command()
@@ -53,9 +53,14 @@ def add(
         if password_file
         else typer.prompt("Password", hide_input=True, confirmation_prompt=True, err=True)
     )
-    with _users(config, "set user", name) as users:
+    rights = "may only look" if view_only else "may make changes"
+    with _users(config, "set user", f"{name}, who {rights}") as users:
         is_new = users.add(name, password, may_change=not view_only)
-    say(f"Added {name}." if is_new else f"{name} has a new password, and is logged out.")
+    say(
+        f"Added {name}, who {rights}."
+        if is_new
+        else f"{name} has a new password, {rights}, and is logged out."
+    )
 
 
 @app.command()

@@ -1,6 +1,8 @@
 """Regions that were drawn on the page: state_dir/regions/drawings.json, and the masks made from it."""
 
 import hashlib
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal, Self
@@ -16,6 +18,7 @@ from rimsight.updates import disk
 from rimsight.updates.statements import Record
 
 _FILE = "drawings.json"
+_LONGEST_SIDE = 1_000_000  # of a PNG that libpng writes
 _Pixel = Annotated[int, Field(ge=0, le=limits.COORDINATE)]
 _Polygon = Annotated[tuple[tuple[_Pixel, _Pixel], ...], Field(min_length=3, max_length=limits.DRAWN_CORNERS)]
 _Polygons = Annotated[tuple[_Polygon, ...], Field(max_length=limits.DRAWN_SHAPES)]
@@ -24,8 +27,8 @@ _Polygons = Annotated[tuple[_Polygon, ...], Field(max_length=limits.DRAWN_SHAPES
 class Drawing(Record):
     recipe: str | None
     camera: str
-    width: int = Field(ge=limits.PICTURE_MIN_SIDE)
-    height: int = Field(ge=limits.PICTURE_MIN_SIDE)
+    width: int = Field(ge=limits.PICTURE_MIN_SIDE, le=_LONGEST_SIDE)
+    height: int = Field(ge=limits.PICTURE_MIN_SIDE, le=_LONGEST_SIDE)
     roi: _Polygons = ()
     ignore: _Polygons = ()
 
@@ -70,18 +73,28 @@ class Drawings:
         masks = {kind: self.folder / name for kind, (name, _) in drawing.masks().items()} if drawing else {}
         return ViewSettings.model_construct(inspection=InspectionSettings().model_copy(update=masks))
 
-    def with_masks_of(self, drawing: Drawing) -> "Drawings":
-        """Writes the masks, which nothing uses until the result is saved."""
-        disk.make_folder(self.folder)
-        for name, shapes in drawing.masks().values():
-            mask = np.zeros((drawing.height, drawing.width), np.uint8)
-            for shape in shapes:  # one by one, or their overlaps would cancel out
-                cv2.fillPoly(mask, [np.array(shape, np.int32)], 255)
-            disk.write_whole(self.folder / name, cv2.imencode(".png", mask)[1].tobytes())
-        by_view = {**self.by_view, (drawing.recipe, drawing.camera): drawing}
-        return Drawings(self.folder, {view: each for view, each in by_view.items() if each.masks()})
+    @contextmanager
+    def changed_by(self, drawing: Drawing) -> Iterator["Drawings"]:
+        """Gives the new drawings to try, and saves them unless that raises.
 
-    def save(self) -> None:
-        """Earlier masks stay: a part in hand may still need them, and they show what was inspected then."""
-        stored = _Stored(drawings=tuple(self.by_view.values()))
+        Earlier masks stay: a part in hand may still need them, and they show what was inspected then.
+        """
+        by_view = {**self.by_view, (drawing.recipe, drawing.camera): drawing}
+        changed = Drawings(self.folder, {view: each for view, each in by_view.items() if each.masks()})
+        disk.make_folder(self.folder)
+        with ExitStack() as undo:
+            for name, shapes in drawing.masks().values():
+                if not (path := self.folder / name).exists():
+                    undo.callback(path.unlink, missing_ok=True)
+                disk.write_whole(path, _mask(drawing, shapes))
+            yield changed
+            undo.pop_all()
+        stored = _Stored(drawings=tuple(changed.by_view.values()))
         disk.write_whole(self.folder / _FILE, stored.model_dump_json().encode())
+
+
+def _mask(drawing: Drawing, shapes: _Polygons) -> bytes:
+    mask = np.zeros((drawing.height, drawing.width), np.uint8)
+    for shape in shapes:  # one by one, or their overlaps would cancel out
+        cv2.fillPoly(mask, [np.array(shape, np.int32)], 255)
+    return cv2.imencode(".png", mask)[1].tobytes()

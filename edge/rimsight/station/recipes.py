@@ -17,6 +17,10 @@ from rimsight.station.drawings import Drawing, Drawings
 _Key = tuple[str | None, str]
 
 
+def _place(recipe: str | None, camera: str) -> str:
+    return ", ".join(f"{kind} {name}" for kind, name in (("recipe", recipe), ("camera", camera)) if name)
+
+
 def view_settings(
     config: StationConfig, recipe: str | None, camera: str, drawn: Drawings | None = None
 ) -> ViewSettings:
@@ -108,16 +112,22 @@ class Recipes:
         return name or self._first_camera
 
     def redraw(self, drawing: Drawing) -> None:
-        """It holds from the next part. If the model cannot use it, raises ConfigError instead."""
-        key = drawing.recipe, drawing.camera
+        """It holds from the next part. If a view that it reaches cannot use it, raises ConfigError."""
         with self._drawing:
-            if key not in self._views:
+            if (drawing.recipe, drawing.camera) not in self._views:
                 raise ConfigError("The station no longer has that recipe or camera.")
-            drawings = self.drawings.with_masks_of(drawing)
-            views = self._views_with(drawings)
-            self.model_of(views[key]).with_settings(views[key].inspection.model_copy(update={"rules": ()}))
-            drawings.save()
+            with self.drawings.changed_by(drawing) as drawings:
+                views = self._views_with(drawings)
+                for key, view in views.items():
+                    if view != self._views[key]:
+                        self._check(view, *key)
             self.drawings, self._views = drawings, views
+
+    def _check(self, view: ViewSettings, recipe: str | None, camera: str) -> None:
+        try:
+            self.model_of(view).with_settings(view.inspection.model_copy(update={"rules": ()}))
+        except ConfigError as error:
+            raise ConfigError(f"For {_place(recipe, camera) or 'the station'}: {error}") from None
 
     def _views_with(self, drawings: Drawings) -> dict[_Key, ViewSettings]:
         return {key: view_settings(self._config, *key, drawings) for key in self._keys}
@@ -131,13 +141,12 @@ class Recipes:
     def _fitted(
         self, base: Inspector, settings: InspectionSettings, recipe: str | None, camera: str
     ) -> Inspector:
-        place = ", ".join(f"{kind} {name}" for kind, name in (("recipe", recipe), ("camera", camera)) if name)
-        alarm = f"recipe_{recipe or ''}_{camera}"
+        place, alarm = _place(recipe, camera), f"recipe_{recipe or ''}_{camera}"
         try:
             ready = base.with_settings(settings)
         except ConfigError as error:
             if self._is_strict:
-                raise ConfigError(f"For {place}: {error}") from None
+                raise ConfigError(f"For {place or 'the station'}: {error}") from None
             self._alarms.set(alarm, f"For {place}, no rule applies, since the model has changed. {error}")
             # Rules only waive, so without them no bad part passes.
             return base.with_settings(settings.model_copy(update={"rules": ()}))

@@ -34,18 +34,16 @@ class Access(Enum):
     CHANGE = auto()
 
 
-def build_app(station: Station, port: int) -> ASGIApp:
-    site = Site(station, port)
-    live, review = LiveView(site), ReviewView(site)
-    table: list[tuple[str, str, Access, Handler]] = [
+def route_table(live: LiveView, review: ReviewView) -> list[tuple[str, str, Access, Handler]]:
+    return [
         ("GET", "/", Access.READ, live.page),
         ("GET", "/live.json", Access.READ, live.changes),
         ("GET", "/history", Access.READ, history.page),
         ("GET", "/history.csv", Access.READ, history.export),
-        ("GET", "/parts/{seq:int}", Access.READ, part.page),
-        ("GET", "/parts/{seq:int}/picture.jpg", Access.READ, part.picture),
-        ("GET", "/parts/{seq:int}/thumbnail.jpg", Access.READ, part.thumbnail),
-        ("GET", "/parts/{seq:int}/original", Access.READ, part.original),
+        ("GET", "/parts/{seq}", Access.READ, part.page),
+        ("GET", "/parts/{seq}/picture.jpg", Access.READ, part.picture),
+        ("GET", "/parts/{seq}/thumbnail.jpg", Access.READ, part.thumbnail),
+        ("GET", "/parts/{seq}/original", Access.READ, part.original),
         ("GET", "/review", Access.READ, review.page),
         ("GET", "/review/lessons.zip", Access.READ, review.export),
         ("GET", "/review/lesson", Access.READ, review.proposal),
@@ -64,7 +62,11 @@ def build_app(station: Station, port: int) -> ASGIApp:
         ("GET", "/metrics", Access.MONITOR, monitoring.metrics),
         ("GET", "/healthz", Access.MONITOR, monitoring.healthz),
     ]
-    routes = [_route(site, *row) for row in table]
+
+
+def build_app(station: Station, port: int) -> ASGIApp:
+    site = Site(station, port)
+    routes = [_route(site, *row) for row in route_table(LiveView(site), ReviewView(site))]
     static = Mount("/static", StaticFiles(packages=[("rimsight.web", "static")]))
     return Guard(Starlette(routes=[*routes, static]), site.config.web)
 

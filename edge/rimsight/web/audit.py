@@ -9,6 +9,7 @@ from pydantic import BaseModel, Field, ValidationError
 from rimsight.inspection.result import printable, utc_now
 
 _TAIL_BYTES = 64 * 1024
+_DETAIL_CHARACTERS = 2000  # one long entry must not push the others out of the tail
 
 
 class Entry(BaseModel):
@@ -25,7 +26,8 @@ class AuditLog:
         self._file = state_dir / "audit.jsonl"
 
     def write(self, user: str, client: str, action: str, detail: str = "") -> None:
-        line = Entry(user=user, client=client, action=action, detail=printable(detail)).model_dump_json()
+        detail = printable(detail)[:_DETAIL_CHARACTERS]
+        line = Entry(user=user, client=client, action=action, detail=detail).model_dump_json()
         with self._file.open("a+b") as file:
             # A power cut may have left half a line, which must not spoil this one.
             is_torn = file.tell() > 0 and os.pread(file.fileno(), 1, file.tell() - 1) != b"\n"

@@ -82,6 +82,8 @@ class PageServer:
             limit_concurrency=limits.PAGE_CONNECTIONS,
             timeout_graceful_shutdown=1,
         )
+        # A download that the end cuts short is no fault.
+        logging.getLogger("uvicorn.error").addFilter(lambda _: not self._stopping.is_set())
         config.load()
         config.ssl = self._tls
         self._server = uvicorn.Server(config)

@@ -16,6 +16,7 @@ from rimsight import limits
 from rimsight.errors import ConfigError
 from rimsight.updates import disk
 from rimsight.updates.statements import Record
+from rimsight.web.refusal import RefusalError
 
 _LEAST_PASSWORD, _MOST_PASSWORD = 8, 1000
 _MOST_NAME = 64
@@ -93,8 +94,8 @@ class Users:
         except FileNotFoundError:
             return {}
         except ValidationError:
-            raise ConfigError(
-                "users.json is damaged, or from a newer Rimsight. Remove it, and add the users again."
+            raise RefusalError(
+                503, "users.json is damaged, or from a newer Rimsight. Remove it, and add the users again."
             ) from None
         return self._read[1]
 

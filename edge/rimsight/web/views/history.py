@@ -75,6 +75,8 @@ def page(visit: Visit) -> Response:
 
 def export(visit: Visit) -> Response:
     search = _search(visit)
+    with visit.site.history() as history:
+        history.period()  # once the download has begun, a fault can only cut it short
 
     def chunks() -> Iterator[str]:
         with visit.site.history() as history:

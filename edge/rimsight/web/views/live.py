@@ -13,6 +13,7 @@ from rimsight.errors import JournalError
 from rimsight.history.index import HOUR, MINUTE
 from rimsight.history.search import History, Search
 from rimsight.inspection.look import Outcome
+from rimsight.station import health
 from rimsight.web.charts import share_passed
 from rimsight.web.pictures import inline, shown_inline
 from rimsight.web.site import Site, Visit
@@ -21,6 +22,7 @@ from rimsight.web.views.monitoring import is_healthy
 _SECONDS, _LONGEST_SECONDS = 0.4, 1.5  # between two renderings
 _TIME_SHARE = 0.03  # of a core, which they keep to within those bounds
 _TOTALS_SECONDS = 1.5
+_THUMBNAIL_SECONDS = 0.2
 _RATE_SECONDS = 60
 _REJECTS = 6
 _FRAME_SIDE = 1000
@@ -42,6 +44,7 @@ class LiveView:
         self._site, self._station = site, site.station
         self._lock = threading.Lock()
         self._sections: dict[str, _Section] = {}
+        self._thumbnails: dict[str, str] = {}
         self._shown: tuple[str | None, bool] | None = None
         self._shown_at = self._due = self._totals_due = 0.0
 
@@ -93,6 +96,8 @@ class LiveView:
         html = self._site.render(
             "live_state",
             status=status,
+            # Few fit on a panel, so those that stop inspection come first.
+            alarms=sorted(status.alarms.items(), key=lambda alarm: health.is_ready(dict([alarm]))),
             source="Folder" if config.folder else "Cameras" if len(config.cameras) > 1 else "Camera",
             has_source=not any(code.startswith(_SOURCE_ALARMS) for code in status.alarms),
             uses_broker=bool(config.mqtt),
@@ -110,5 +115,12 @@ class LiveView:
 
     def _rejects(self, history: History) -> _Section:
         results = history.newest(Search(verdicts=("fail", "error")), _REJECTS)
-        rejects = [(r, inline(small) if (small := self._site.thumbnails.of(r)) else None) for r in results]
+        # Six huge frames at once would hold the answer back until the page counts the station as lost.
+        earlier, deadline = self._thumbnails, time.monotonic() + _THUMBNAIL_SECONDS
+        self._thumbnails = {r.id: earlier[r.id] for r in results if r.id in earlier}
+        for result in results:
+            is_due = result.id not in earlier and time.monotonic() < deadline
+            if is_due and (small := self._site.thumbnails.of(result)):
+                self._thumbnails[result.id] = inline(small)
+        rejects = [(result, self._thumbnails.get(result.id)) for result in results]
         return _Section.of(self._site.render("live_rejects", rejects=rejects))

@@ -27,7 +27,10 @@ def stored_result(site: Site, seq: int) -> Result:
 
 
 def _result(visit: Visit) -> Result:
-    return stored_result(visit.site, visit.request.path_params["seq"])
+    seq = visit.request.path_params["seq"]
+    if not seq.isdecimal() or len(seq) > len(str(_HIGHEST_SEQ)):
+        raise RefusalError(404, "That is not the number of a result.")
+    return stored_result(visit.site, int(seq))
 
 
 def _kept(visit: Visit) -> KeptPicture:

@@ -6,7 +6,6 @@ from functools import partial
 from pydantic import ValidationError
 from starlette.responses import Response
 
-from rimsight.settings_file import reason
 from rimsight.station.drawings import Drawing
 from rimsight.web.pictures import shown_inline
 from rimsight.web.refusal import RefusalError
@@ -53,7 +52,8 @@ def redraw(visit: Visit) -> Response:
     try:
         drawing = Drawing.model_validate_json(visit.form.get("drawing", ""))
     except ValidationError as error:
-        raise RefusalError(400, f"The drawing cannot be used: {reason(error.errors()[0])}.") from None
+        cause = error.errors()[0]["msg"].removeprefix("Value error, ")
+        raise RefusalError(400, f"The drawing cannot be used: {cause}.") from None
     place = "".join(
         f"{kind} {name}: " for kind, name in (("recipe", drawing.recipe), ("camera", drawing.camera)) if name
     )
