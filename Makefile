@@ -30,10 +30,15 @@ lint: .venv/.ready
 	$(BIN)/lint-imports
 
 # The tests use a real broker, a real browser and a real RTSP server. Debian does not have the last.
+# promtool is only unpacked, since its package would start a server.
 programs:
 	@missing=$$(for name in mosquitto chromium gcc shellcheck; do command -v $$name >/dev/null || echo $$name; done); \
 	[ -z "$$missing" ] || { $(AS_ROOT) apt-get update -qq && \
 		$(AS_ROOT) env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $$missing; }
+	@command -v promtool >/dev/null || [ -x .venv/promtool/promtool ] || \
+		(mkdir -p .venv/promtool && cd .venv/promtool && apt-get download -qq prometheus && \
+		dpkg-deb --fsys-tarfile prometheus_*.deb | tar -x --strip-components 3 ./usr/bin/promtool && \
+		rm prometheus_*.deb) || echo "The tests of the alert rules will be skipped: install promtool."
 	@command -v mediamtx >/dev/null || [ -x .venv/mediamtx/bin/mediamtx ] || \
 		micromamba create -q -y -p $(CURDIR)/.venv/mediamtx -c conda-forge mediamtx || \
 		echo "The RTSP tests will be skipped: install mediamtx, or micromamba."

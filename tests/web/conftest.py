@@ -1,0 +1,38 @@
+import shutil
+
+import pytest
+
+from rimsight.web.users import Users
+from tests.updates.toy import png
+from tests.web.served import MARKUP, PASSWORD, Served
+
+
+@pytest.fixture(scope="session")
+def users_file(tmp_path_factory):
+    """Made once, since a hash is slow on purpose."""
+    folder = tmp_path_factory.mktemp("users")
+    Users(folder).add("anna", PASSWORD, may_change=True)
+    return folder / "users.json"
+
+
+@pytest.fixture(scope="session")
+def shared(tmp_path_factory, toy, users_file):
+    """Its first result is a reject with markup for a part id. Tests leave it running and ready."""
+    with Served(tmp_path_factory.mktemp("page"), toy()) as station:
+        shutil.copy(users_file, station.state)
+        station.users.add("panel", PASSWORD, may_change=False)
+        station.serve().wait_for_picture(station.inspect(png("rust"), MARKUP))
+        yield station
+
+
+@pytest.fixture(scope="session")
+def anna(shared):
+    return shared.client().log_in("anna")
+
+
+@pytest.fixture
+def own(tmp_path, toy, users_file):
+    """A station that is not started yet."""
+    with Served(tmp_path / "own", toy()) as station:
+        shutil.copy(users_file, station.state)
+        yield station
