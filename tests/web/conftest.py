@@ -17,11 +17,11 @@ def users_file(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def shared(tmp_path_factory, toy, users_file):
-    """Its first result is a reject with markup for a part id. Tests leave it running and ready."""
+    """Its name is markup, as is the part id of its first result, a reject. Tests leave it ready."""
     with Served(tmp_path_factory.mktemp("page"), toy()) as station:
         shutil.copy(users_file, station.state)
         station.users.add("panel", PASSWORD, may_change=False)
-        station.serve().wait_for_picture(station.inspect(png("rust"), MARKUP))
+        station.serve(name=MARKUP).wait_for_picture(station.inspect(png("rust"), MARKUP))
         yield station
 
 

@@ -12,6 +12,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.waiting import wait_until
+from tests.web.served import MARKUP
 
 _RULES = Path(__file__).parents[2] / "deploy" / "prometheus"
 _PROMTOOL = shutil.which("promtool") or shutil.which("promtool", path=f"{sys.prefix}/promtool")
@@ -26,7 +27,7 @@ def test_the_metrics_agree_with_the_journal(shared):
     wait_until(lambda: counted("rimsight_results_total", "verdict") == Counter(r["verdict"] for r in results))
     labels = Counter(label for r in results for label in {defect["label"] for defect in r["defects"]})
     assert counted("rimsight_defects_total", "label") == labels
-    wait_until(lambda: counted("rimsight_ready", "station") == {"line1": 1})
+    wait_until(lambda: counted("rimsight_ready", "station") == {MARKUP: 1})
     assert json.loads(shared.client().get("/healthz").body)["alarms"] == {}
 
 

@@ -126,8 +126,8 @@ def test_every_text_of_a_result_is_escaped(shared, anna):
             store(json.dumps(result | more))
             pages = [anna.get(path).text for path in ("/parts/1", "/history?before=2")]
             assert not any("<img src=x" in page for page in pages)
-            assert pages[0].count(escape(MARKUP)) >= 10
-            assert pages[1].count(escape(MARKUP)) == 2
+            assert pages[0].count(escape(MARKUP)) >= 12
+            assert pages[1].count(escape(MARKUP)) == 4
     finally:
         store(original)
 

@@ -1,5 +1,6 @@
 """Inspection does not depend on the page."""
 
+import os
 import socket
 import subprocess
 import sys
@@ -48,6 +49,19 @@ def test_a_hung_inspection_takes_the_pass_off_the_page(own, toy):
     wait_until(lambda: client.get("/healthz").status == 503)
     assert "verdict pass" not in client.get("/").text
     assert 'rimsight_ready{station="line1"} 0' in client.get("/metrics").text
+
+
+@pytest.mark.slow
+def test_an_alarm_about_a_name_that_is_no_utf8_is_shown(own):
+    folder, name = os.open(own.incoming, os.O_RDONLY), b"\xff" + b"x" * 250
+    for _ in range(20):  # too deep to be read, even by root
+        os.mkdir(name, dir_fd=folder)
+        outer, folder = folder, os.open(name, os.O_RDONLY, dir_fd=folder)
+        os.close(outer)
+    os.close(folder)
+    client = own.serve().wait_for_log("folder_unreadable").client()
+    wait_until(lambda: "folder_unreadable" in client.get("/healthz").text)
+    assert "Folder unreadable" in client.get("/").text
 
 
 def test_a_certificate_that_cannot_be_used_is_named(tmp_path):

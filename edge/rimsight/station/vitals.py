@@ -3,6 +3,7 @@
 import time
 
 from rimsight.alarms import Alarms
+from rimsight.inspection.result import printable
 from rimsight.sources.folder import FolderSource
 from rimsight.station.config import StationConfig
 from rimsight.station.health import Health, Status, Tally, is_ready
@@ -38,12 +39,16 @@ class Vitals:
     def is_stalled(self) -> bool:
         return time.monotonic() > self._beaten_at + _STALLED_SECONDS
 
+    def alarms(self) -> dict[str, str]:
+        """A message may hold a file's name, which need not be valid UTF-8."""
+        return {code: printable(message) for code, message in self._alarms.active().items()}
+
     def condition(self) -> Condition:
         alarms = self._alarms.active()
         return Condition(self._is_ready(alarms), bool(alarms), self._heartbeat)
 
     def status(self) -> Status:
-        alarms, inspector = self._alarms.active(), self._keeper.inspector
+        alarms, inspector = self.alarms(), self._keeper.inspector
         return Status(
             state="online",
             ready=self._is_ready(alarms),
@@ -56,7 +61,7 @@ class Vitals:
         )
 
     def health(self) -> Health:
-        alarms, journal, folder, line = self._alarms.active(), self._journal, self._folder, self._line
+        alarms, journal, folder, line = self.alarms(), self._journal, self._folder, self._line
         in_hand = (folder.waiting_files if folder else 0) + (line.open_parts if line else 0)
         return Health(
             ready=self._is_ready(alarms),

@@ -17,7 +17,7 @@ def is_healthy(station: Station) -> bool:
 
 def healthz(visit: Visit) -> Response:
     is_ready = is_healthy(station := visit.site.station)
-    return JSONResponse({"ready": is_ready, "alarms": station.alarms.active()}, 200 if is_ready else 503)
+    return JSONResponse({"ready": is_ready, "alarms": station.vitals.alarms()}, 200 if is_ready else 503)
 
 
 def metrics(visit: Visit) -> Response:
