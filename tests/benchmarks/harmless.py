@@ -18,6 +18,7 @@ from rimsight import Inspector
 from rimsight.inspection.decoding import load_frame
 from rimsight.inspection.inspector import Recognition
 from rimsight.inspection.judging import Harmless, with_waivers
+from rimsight.inspection.settings import Rule
 from rimsight.learning.extraction import Sample, around_box, as_examples, measure
 from rimsight.learning.knowledge import Knowledge
 from rimsight.model import layout
@@ -96,7 +97,10 @@ def passing(knowledge, marked, rejects):
 
 
 def rules(extents, scores):
-    return {"as shipped": Harmless(extents, scores), "extent alone": Harmless((max(extents),), (np.inf,))}
+    return {
+        "as shipped": Harmless(extents, scores),
+        "plain rule": Rule(label=HARMLESS, least_area_px=1.5 * max(extents)),
+    }
 
 
 def report(knowledge, rejects, draws):
@@ -116,17 +120,19 @@ def report(knowledge, rejects, draws):
             kinds = np.array([each[0].kind for each in others])
             is_good, is_alike = kinds == GOOD, np.isin(kinds, [finding.kind for finding in mistaken])
             is_located = np.array([any(finding.is_on_defect for finding in each) for each in others])
-            own = [[finding] for finding in marked]
+            tiles, paths = {each.tile for each in marked if each.kind == GOOD}, {each.path for each in marked}
+            own = [each for each in rejects if each[0].tile in tiles and each[0].path not in paths]
             for name, passes in passing(knowledge, marked, others + own).items():
-                passes, marked_pass = passes[: len(others)], passes[len(others) :]
+                passes, again = passes[: len(others)], passes[len(others) :]
                 counts = [passes[which].sum() for which in (is_good, is_alike, ~is_good & ~is_alike)]
                 rows.setdefault(name, []).append(
-                    [*counts, is_good.sum(), marked_pass.mean(), passes[is_located].sum()]
+                    [*counts, is_good.sum(), again.sum(), passes[is_located].sum(), len(own)]
                 )
         for name, counts in rows.items():
             mean, worst = np.mean(counts, axis=0), np.max(counts, axis=0)
             print(
-                f"  {false_count:2} false + {real_count} real, {name:12}: {mean[4]:.0%} of them waived, "
+                f"  {false_count:2} false + {real_count} real, {name:12}: "
+                f"{mean[4]:.1f} of {mean[6]:.1f} other exposures of the marked tiles and "
                 f"{mean[0]:.1f} of {mean[3]:.0f} other false rejects go; escapes of the mistaken kind "
                 f"{mean[1]:.1f} (at worst {worst[1]:.0f}), of others {mean[2]:.1f} ({worst[2]:.0f}); "
                 f"{mean[5]:.1f} ({worst[5]:.0f}) of all these had a finding on the defect",
