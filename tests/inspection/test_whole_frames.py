@@ -36,10 +36,11 @@ def judge(frame_model_path):
 
 @pytest.fixture(scope="module")
 def scratched(judge):
-    """A hub whose one defect is confidently named, and its mask."""
+    """A hub whose one defect is plain and confidently named, and its mask."""
     for seed in range(20):
         frame, mask = hub("scratch", seed)
-        if [(d.label, d.confidence > 0.9) for d in judge.inspect(frame).defects] == [("scratch", True)]:
+        found = [(d.label, d.confidence > 0.9, d.score > 1.4) for d in judge.inspect(frame).defects]
+        if found == [("scratch", True, True)]:
             return frame, mask
     pytest.fail("no scratch was named")
 
@@ -207,9 +208,7 @@ def test_defects_past_the_limit_cannot_be_waived(frame_model_path, scratched, mo
 def test_a_station_waives_by_its_rules_and_keeps_the_defect(frame_model_path, scratched, tmp_path):
     with Station(tmp_path, frame_model_path, "--json") as station:
         saved(station.incoming / "a.png", scratched[0])
-        station.start(
-            inspection={"mm_per_pixel": 0.5}, **{"[inspection.rules]": {"label": "Scratch", "most_count": 1}}
-        )
+        station.start(inspection={"mm_per_pixel": 0.5, "rules": [{"label": "Scratch", "most_count": 1}]})
         wait_until(station.output, explain=station.log)
         result = json.loads(station.output())
     (defect,) = result["defects"]

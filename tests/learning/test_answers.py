@@ -12,7 +12,7 @@ from rimsight.learning.discovery import discover_groups
 from rimsight.vision.levels import Levels
 
 
-def whole(path):
+def whole(path, _box):
     return load_picture(path, Levels()).pixels, None
 
 

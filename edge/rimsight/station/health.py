@@ -42,7 +42,7 @@ class Health(BaseModel):
     backlog: int
     waiting: int
     lost_files: int
-    lost_results: int
+    lost_results: int = 0  # a fleet may have stations on 0.2.0, which do not send it
     alarms: dict[str, str]
 
 
