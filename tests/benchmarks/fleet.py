@@ -67,7 +67,7 @@ def processes(folder, key, model, pictures):
     with PlantBroker(folder / "broker", names) as broker, ExitStack() as stack:
         stations = {name: stack.enter_context(Station(folder / name, model)) for name in names}
         for name, station in stations.items():
-            station.start(name, mqtt=broker.login(name), updates=updates)
+            station.start(name, mqtt=broker.login(name), updates=updates, web={})
         wait_until(lambda: len(listed(folder, broker, "--wait", "0")) == PROCESSES)
         off = names[:OFF_AT_FIRST]
         for name in off:

@@ -59,7 +59,7 @@ def main(model, pictures, span=YEAR):
     with tempfile.TemporaryDirectory() as folder, Station(Path(folder), Path(model).absolute()) as station:
         write_journal(station.journal.parent, MILLION, int(span))
         os.sched_setaffinity(0, {station_core})
-        station.start(source={"finished": "delete"}).wait_for_log("The page is at")
+        station.start(source={"finished": "delete"}, web={}).wait_for_log("The page is at")
         os.sched_setaffinity(0, {browser_core})
         address, fed = re.search(r"The page is at (\S+)", station.log())[1], MILLION
 

@@ -40,7 +40,7 @@ def main(model, pictures, triggers=5000):
     ):
         source, station.environment = emulator(write_pictures(Path(folder, "served"), served))
         table = plc_table()
-        station.start(source=source, plc=table, mqtt={"url": broker.url})
+        station.start(source=source, plc=table, mqtt={"url": broker.url}, web={})
         plc, read = Plc(table, scan_seconds=0.001), []
         plc.wait_for("ready")
         for number in range(triggers):

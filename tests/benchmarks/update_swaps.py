@@ -80,7 +80,7 @@ def measure(folder, model, pictures, swaps, rate):
         # Signed beforehand, since that would hold up the camera and the subscriber in this process.
         files = {release: engineer.sign(model, release) for release in range(1001, 1001 + swaps)}
         updates = {"trusted_keys": [engineer.public_file], "probation_results": 10}
-        station.start(source={"finished": "delete"}, mqtt={"url": broker.url}, updates=updates)
+        station.start(source={"finished": "delete"}, mqtt={"url": broker.url}, updates=updates, web={})
         wait_until(lambda: states.messages)
         camera = Camera(station.incoming, pictures, rate)
         gc.disable()  # or this process's own pauses would be measured

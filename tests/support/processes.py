@@ -74,7 +74,8 @@ class Station(Command):
         if not isinstance(source, list):
             source = source or {}
             source = source if "kind" in source else {"kind": "folder", "path": "incoming", **source}
-        settings = {"station": name, "model": self.model, "state_dir": "state", "source": source, **tables}
+        settings = {"station": name, "model": self.model, "state_dir": "state", "source": source}
+        settings |= {"web": {"enabled": False}} | tables  # the page takes a quarter of a start
         lines = [f"{key} = {toml_value(value)}" for key, value in settings.items()]
         (self.folder / "station.toml").write_text("\n".join(lines))
         return self

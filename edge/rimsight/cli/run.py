@@ -20,12 +20,15 @@ def run(
 
     from rimsight.station.daemon import run_station
     from rimsight.station.reloading import Reloader
-    from rimsight.web.server import PageServer
 
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s")
     logging.getLogger("rimsight").setLevel(logging.INFO)
     reloader = Reloader(config)
-    page = PageServer if settings.web.enabled else None
+    page = None
+    if settings.web.enabled:
+        from rimsight.web.server import PageServer
+
+        page = PageServer
     if not run_station(
         settings, lambda r: print(r.to_json(), flush=True) if as_json else None, reloader, page
     ):

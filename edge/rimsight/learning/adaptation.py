@@ -8,7 +8,6 @@ from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import linear_sum_assignment
 
 from rimsight.learning.description_fit import ENOUGH_EXAMPLES
 from rimsight.learning.examples import MOST_GUESS_TRUST, Examples
@@ -96,6 +95,8 @@ def _assign_rows(
     traits: Floats, sizes: Indices, described: Descriptions, taken: NDArray[np.bool_]
 ) -> Indices:
     """A row for each kind. A row's first kind comes free, unless a confirmed one has `taken` it."""
+    from scipy.optimize import linear_sum_assignment  # slow to load, and few lessons need it
+
     cost = np.log(squared_distances(traits, described.prototypes) + 1e-9) / 2
     slots = np.hstack([cost + SHARING_COST * taken, np.tile(cost + SHARING_COST, len(traits))])
     steadiness = sizes / (sizes + 5)

@@ -4,14 +4,12 @@ import logging
 import socket
 import threading
 from ipaddress import ip_address
-from typing import TYPE_CHECKING
+
+import uvicorn
 
 from rimsight import limits
 from rimsight.station.daemon import Station
-from rimsight.wakeup import Wakeup
-
-if TYPE_CHECKING:
-    import uvicorn
+from rimsight.web.app import build_app
 
 _log = logging.getLogger("rimsight")
 _DEFAULT_PORTS = (*range(8080, 8100), 0)  # a PC may have several stations
@@ -24,12 +22,11 @@ class PageServer:
     def __init__(self, station: Station) -> None:
         self._station, self._config = station, station.config.web
         self._tls = self._config.tls()
-        self._stopping, self._wakeup = threading.Event(), Wakeup()
+        self._stopping = threading.Event()
         self._server: uvicorn.Server | None = None
 
     def stop(self) -> None:
         self._stopping.set()
-        self._wakeup.set()
         if self._server:
             self._server.should_exit = True
 
@@ -61,14 +58,6 @@ class PageServer:
         address, port = listener.getsockname()[:2]
         host = next(iter(self._config.hosts), f"[{address}]" if ":" in address else address)
         _log.info("The page is at http%s://%s:%d/", "s" * bool(self._tls), host, port)
-        # A station that nobody looks at is spared the time and the memory of these imports.
-        self._wakeup.wait(10**9, listener.fileno())
-        if self._stopping.is_set():
-            return
-        import uvicorn
-
-        from rimsight.web.app import build_app
-
         config = uvicorn.Config(
             build_app(self._station, port),
             loop="asyncio",

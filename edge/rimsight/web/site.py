@@ -51,6 +51,9 @@ class Site:
             "percent": _percent,
             "query": lambda pairs: urlencode({key: value for key, value in pairs.items() if value}),
         }
+        # Compiled now, since beside a busy line that would hold up the first view of each.
+        for name in self.templates.list_templates():
+            self.templates.get_template(name)
 
     def history(self) -> AbstractContextManager[History]:
         return open_history(self.config.state_dir / FILE_NAME)
