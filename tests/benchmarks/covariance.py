@@ -1,7 +1,5 @@
 """Region covariances beside pyRiemann's, on the same irregular regions, on one thread.
 
-    python -m tests.benchmarks.covariance
-
 Each contender gets the same float32 planes and label picture. pyRiemann takes one region's samples at a time,
 and picking them out is much of its cost. So it is timed three ways: with a mask for each region, which is the
 plain way; with one sort, which is the fastest that we found; and on samples that are already picked out.
@@ -40,25 +38,13 @@ def measure(height, width, across, calls):
     labels, planes = segment(scene, None, across), rng.random((DEPTH, height, width), np.float32)
     regions = gathered(planes, labels, count)
     np.testing.assert_allclose(region_covariances(planes, labels, count)[0], by_pyriemann(regions), atol=1e-4)
-    contenders = (
-        lambda: region_covariances(planes, labels, count),
-        lambda: by_pyriemann(planes[:, labels == region] for region in range(count)),
-        lambda: by_pyriemann(gathered(planes, labels, count)),
-        lambda: by_pyriemann(regions),
-    )
+    contenders = {
+        "Rimsight": lambda: region_covariances(planes, labels, count),
+        "pyRiemann by masks": lambda: by_pyriemann(planes[:, labels == region] for region in range(count)),
+        "by a sort": lambda: by_pyriemann(gathered(planes, labels, count)),
+        "already picked": lambda: by_pyriemann(regions),
+    }
     # Taking turns evens out drift, and the least time is the one that other work disturbed least.
-    return 1000 * np.min([[timeit.timeit(call, number=1) for call in contenders] for _ in range(calls)], 0)
-
-
-def main():
-    print(f"| {DEPTH} planes | Regions | Rimsight, ms | pyRiemann: by masks | by a sort | already picked |")
-    print("|---|---|---|---|---|---|")
-    for name, size in SIZES.items():
-        with threadpool_limits(1):
-            ours, *theirs = measure(*size)
-        cells = " | ".join(f"{ms:.2f} ({ms / ours:.1f}x)" for ms in theirs)
-        print(f"| {name} | {size[2] ** 2} | {ours:.2f} | {cells} |", flush=True)
-
-
-if __name__ == "__main__":
-    main()
+    with threadpool_limits(1):
+        seconds = [[timeit.timeit(call, number=1) for call in contenders.values()] for _ in range(calls)]
+    return dict(zip(contenders, 1000 * np.min(seconds, 0), strict=True))

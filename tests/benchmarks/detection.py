@@ -15,26 +15,16 @@ from rimsight import Inspector
 from rimsight.learning.extraction import on_all_cores
 from rimsight_export.evaluation.acceptance.figures import acceptance
 from rimsight_export.frames.annotations.dataset import read_frames
-from tests.benchmarks.timing import seconds_to_run
+from tests.benchmarks.timing import DEFAULT_CACHE, trained
 
 TYPES = ("blowhole", "break", "crack", "fray", "uneven")
-DEFAULT_CACHE = Path(tempfile.gettempdir(), "rimsight-benchmarks")
-
-
-def trained(model, data, *options):
-    if not model.exists():
-        print(
-            f"{model.stem}: trained in {seconds_to_run('train', data, '--out', model, *options):.0f} s",
-            flush=True,
-        )
-    return model
 
 
 def tiles_model(tiles, cache, name, classes, *options):
     with tempfile.TemporaryDirectory() as data:
         for label in ("good", *classes):
             Path(data, label).symlink_to((tiles / "train" / label).resolve())
-        return trained(cache / f"{name}.rsm", data, *options)
+        return trained(cache / f"{name}.rsm", "train", data, *options)
 
 
 def masks_model(tiles, cache, name="masks", classes=TYPES):
@@ -78,7 +68,7 @@ def main():
         if name in arguments.only:
             report(name, figures(tiles_model(tiles, cache, name, classes), test))
     if "aluminium" in arguments.only:
-        model = trained(cache / "aluminium.rsm", aluminium / "train")
+        model = trained(cache / "aluminium.rsm", "train", aluminium / "train")
         for label, found in figures(model, read_frames(aluminium / "test", None)).regions.items():
             print(f"aluminium {label}: precision {percent(found.precision)}, recall {percent(found.recall)}")
     if "left-out" in arguments.only:

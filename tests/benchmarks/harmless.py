@@ -25,7 +25,8 @@ from rimsight.model import layout
 from rimsight.model.archive import open_model
 from rimsight.model.records import read_record
 from rimsight.names import GOOD, HARMLESS
-from tests.benchmarks.detection import DEFAULT_CACHE, masks_model
+from tests.benchmarks.detection import masks_model
+from tests.benchmarks.timing import DEFAULT_CACHE
 
 LESSONS = ((1, 0), (3, 0), (10, 0), (0, 1), (10, 1))  # false findings and real defects that are marked
 

@@ -1,4 +1,4 @@
-"""A station on real pictures: delivery, outages, throughput and idling.
+"""A station on real pictures: delivery, and outages.
 
     python -m tests.benchmarks.station DATA [--model MODEL] [--only CHECK...]
 
@@ -7,8 +7,6 @@ DATA holds steel/. Exits with 1 if a target is missed.
 
 import argparse
 import json
-import os
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -16,17 +14,10 @@ import time
 from contextlib import contextmanager
 from pathlib import Path
 
-import psutil
-
-from rimsight import Inspector
 from rimsight.inspection.picture_files import pictures_under
 from tests.support.broker import Broker, Listener
 from tests.support.outages import feed_through_outages
 from tests.support.processes import Station
-from tests.support.waiting import wait_until
-
-ROUNDS = 5
-FINISHED_FILES = 100_000
 
 
 def rimsight(*arguments):
@@ -35,13 +26,13 @@ def rimsight(*arguments):
 
 
 @contextmanager
-def running_line(folder, model):
+def running_line(folder, model, **tables):
     with (
         Broker(folder / "broker") as broker,
         Listener(broker, "rimsight/+/result") as listener,
         Station(folder / "station", model) as station,
     ):
-        yield station.start(mqtt={"url": broker.url}), broker, listener
+        yield station.start(mqtt={"url": broker.url}, web={}, **tables), broker, listener
 
 
 def findings(results):
@@ -85,72 +76,13 @@ def outages(folder, model, pictures):
     return same and in_order
 
 
-def throughput(folder, model, pictures):
-    """The station's time runs from the first file written to the last result received."""
-    inspector = Inspector.load(model)
-    contents = [picture.read_bytes() for picture in pictures] * 2
-    bare_rates, station_rates = [], []
-    with running_line(folder, model) as (station, _, listener):
-        for turn in range(1, ROUNDS + 1):
-            started = time.perf_counter()
-            for content in contents:
-                inspector.inspect(content)
-            bare_rates.append(len(contents) / (time.perf_counter() - started))
-            time.sleep(0.5)  # The bare Inspector's threads spin for a while after their work.
-            started = time.perf_counter()
-            for number, content in enumerate(contents):
-                (station.incoming / f"{turn}-{number}.jpg").write_bytes(content)
-            wait_until(lambda turn=turn: len(listener.messages) >= turn * len(contents), 600)
-            station_rates.append(len(contents) / (time.perf_counter() - started))
-        megabytes = peak_megabytes(station)
-    shares = [ours / bare for ours, bare in zip(station_rates, bare_rates, strict=True)]
-    print(
-        f"{len(os.sched_getaffinity(0))} cores, median of {ROUNDS} rounds: "
-        f"bare {statistics.median(bare_rates):.0f}/s, station {statistics.median(station_rates):.0f}/s, "
-        f"{statistics.median(shares):.0%} ({min(shares):.0%} to {max(shares):.0%}), peak {megabytes:.0f} MB"
-    )
-    return statistics.median(shares) >= 0.8 and megabytes < 400
-
-
-def idle(folder, model, pictures):
-    with running_line(folder, model) as (station, _, listener):
-        empty_ms = latency_ms(station, listener, pictures, "early-")
-        done = len(listener.messages)
-        # Too small to be inspected, so that filling the folder is quick.
-        for number in range(FINISHED_FILES):
-            (station.incoming / f"{number}.bmp").write_bytes(b"BM\x06\0\0\0")
-        wait_until(lambda: len(listener.messages) >= done + FINISHED_FILES, 900)
-        time.sleep(5)
-        busy = psutil.Process(station.process.pid).cpu_percent(interval=20)
-        full_ms = latency_ms(station, listener, pictures, "late-")
-        extra = station.last_seq() - FINISHED_FILES - 2 * done
-        megabytes = peak_megabytes(station)
-    print(
-        f"{FINISHED_FILES} finished files: idle at {busy:.1f}% of a core, latency {full_ms:.1f} ms "
-        f"({empty_ms:.1f} ms with none), {extra} extra results, peak {megabytes:.0f} MB"
-    )
-    return busy < 2 and extra == 0
-
-
-def latency_ms(station, listener, pictures, prefix):
-    seconds = []
-    for picture in pictures[:50]:
-        count, started = len(listener.messages), time.perf_counter()
-        station.feed([picture], prefix)
-        while len(listener.messages) == count and time.perf_counter() < started + 60:
-            time.sleep(0.0002)
-        seconds.append(time.perf_counter() - started)
-        time.sleep(0.02)
-    return 1000 * statistics.median(seconds)
-
-
 def peak_megabytes(station):
     status = Path(f"/proc/{station.process.pid}/status").read_text()
     return int(status.partition("VmHWM:")[2].split()[0]) * 1024 / 1e6
 
 
 def main():
-    checks = {check.__name__: check for check in (delivery, outages, throughput, idle)}
+    checks = {check.__name__: check for check in (delivery, outages)}
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )

@@ -23,8 +23,7 @@ from rimsight.vision.levels import Levels
 from rimsight.vision.segmentation import grid_blocks
 from rimsight_export.demo.descriptions import DESCRIPTIONS
 from rimsight_export.tagging.dataset import read_tagged, tag_matrix
-from tests.benchmarks.detection import DEFAULT_CACHE
-from tests.benchmarks.timing import interleaved_ms, seconds_to_run
+from tests.benchmarks.timing import DEFAULT_CACHE, interleaved_ms, trained
 from tests.support.hiding import blobs
 from tests.tagging.captioned_hubs import hubs_of, names_only, write_table
 
@@ -42,16 +41,14 @@ MASKS = {
 }
 
 
-def trained(arguments, name, source, *options):
-    model = arguments.cache / f"tags-{name}-{arguments.precision}.rsm"
-    if not model.exists():
-        options = ("--out", model, "--precision", arguments.precision, *options)
-        print(f"{name}: trained in {seconds_to_run('train-tags', source(), *options):.0f} s", flush=True)
-    return model
+def tagger(cache, name, precision, source, *options):
+    return trained(
+        cache / f"tags-{name}-{precision}.rsm", "train-tags", source, "--precision", precision, *options
+    )
 
 
-def corel_model(arguments, name):
-    return trained(arguments, name, lambda: arguments.data / "corel5k/train.csv", "--count", 5, *COREL[name])
+def corel_model(data, cache, name, precision):
+    return tagger(cache, name, precision, data / "corel5k/train.csv", "--count", 5, *COREL[name])
 
 
 def given_by(model, sources, tags):
@@ -75,7 +72,7 @@ def with_alpha(path, mask):
 
 
 def corel(arguments, name):
-    model = corel_model(arguments, name)
+    model = corel_model(arguments.data, arguments.cache, name, arguments.precision)
     paths, tags, has = truth(arguments.data / "corel5k/test.csv")
     whole = None
     for hiding, mask in MASKS.items():
@@ -93,7 +90,7 @@ def each_tagger(arguments):
     """Each one's five highest scores, before any fusion."""
     paths, tags, has = truth(arguments.data / "corel5k/test.csv")
     for name in ("all-taggers", "paper"):
-        with open_model(corel_model(arguments, name)) as file:
+        with open_model(corel_model(arguments.data, arguments.cache, name, arguments.precision)) as file:
             tagger = load_tagger(file, "cpu", 1)
         scores = [tagger.heads.scores(tagger.observer(load_picture(p, Levels()).pixels, None)) for p in paths]
         for each in scores[0]:
@@ -103,7 +100,7 @@ def each_tagger(arguments):
 
 
 def aluminium(arguments):
-    model = trained(arguments, "aluminium", lambda: arguments.data / "aluminium/train")
+    model = tagger(arguments.cache, "aluminium", arguments.precision, arguments.data / "aluminium/train")
     paths, tags, has = truth(arguments.data / "aluminium/test")
     given = given_by(model, paths, tags)
     scores = 2 * (given & has).sum(axis=0) / (given.sum(axis=0) + has.sum(axis=0))
@@ -114,7 +111,12 @@ def aluminium(arguments):
 def captions(arguments):
     labels = (None, *DESCRIPTIONS)
     with tempfile.TemporaryDirectory() as folder:
-        model = trained(arguments, "hubs", lambda: write_table(Path(folder), hubs_of(labels, 40, seed=0)))
+        model = tagger(
+            arguments.cache,
+            "hubs",
+            arguments.precision,
+            write_table(Path(folder), hubs_of(labels, 40, seed=0)),
+        )
     inspector = Inspector.load(model, threads=1)
     shown, jpegs = zip(*hubs_of(labels, 20, seed=1), strict=True)
     sentences = [result.caption for result in on_all_cores(inspector.inspect, jpegs, "Captioning")]
@@ -130,7 +132,7 @@ def captions(arguments):
 
 def speed(arguments):
     """From a JPEG's bytes to a Result, for each Corel5K model in the cache and always the default."""
-    corel_model(arguments, "default")
+    corel_model(arguments.data, arguments.cache, "default", arguments.precision)
     models = {name: arguments.cache / f"tags-{name}-{arguments.precision}.rsm" for name in COREL}
     contenders = {name: Inspector.load(model).inspect for name, model in models.items() if model.exists()}
     jpegs = [path.read_bytes() for path in truth(arguments.data / "corel5k/test.csv")[0]]
@@ -146,7 +148,6 @@ def main():
     parser.add_argument("--only", nargs="+", choices=[*COREL, *others], default=[*COREL, *others])
     parser.add_argument("--precision", choices=["int8", "both", "float"], default="both")
     arguments = parser.parse_args()
-    arguments.cache.mkdir(parents=True, exist_ok=True)
     for name in arguments.only:
         if name in COREL:
             corel(arguments, name)

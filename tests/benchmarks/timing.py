@@ -1,18 +1,20 @@
 """Timing several contenders in one run."""
 
-import os
 import subprocess
 import sys
+import tempfile
 import time
+from pathlib import Path
 
 import numpy as np
 
-from rimsight.inspection.runtime import usable_cores
+DEFAULT_CACHE = Path(tempfile.gettempdir(), "rimsight-benchmarks")
 
 
 def seconds_to_run(*arguments):
     started = time.perf_counter()
-    subprocess.run([sys.executable, "-m", "rimsight", *map(str, arguments)], check=True, capture_output=True)
+    ended = subprocess.run([sys.executable, "-m", "rimsight", *map(str, arguments)], capture_output=True)
+    assert ended.returncode == 0, (ended.stdout[-2000:] + ended.stderr[-2000:]).decode()
     return time.perf_counter() - started
 
 
@@ -31,14 +33,10 @@ def interleaved_ms(contenders, inputs, rounds=5, seconds=1.0):
     return {name: float(np.median(values)) for name, values in means.items()}
 
 
-def openvino_int8(model, calibration):
-    """A torch model as OpenVINO runs it best: quantised by NNCF and compiled for latency."""
-    # Their telemetry stays off where these are set.
-    os.environ.update(CI="true", NNCF_CI="1")
-    import nncf
-    import openvino
-
-    converted = openvino.convert_model(model, example_input=calibration[0], input=list(calibration[0].shape))
-    quantised = nncf.quantize(converted, nncf.Dataset(calibration), subset_size=len(calibration))
-    settings = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": usable_cores()}
-    return openvino.compile_model(quantised, "CPU", settings).create_infer_request().infer
+def trained(model, command, source, *options):
+    """Kept for the next run."""
+    if not model.exists():
+        model.parent.mkdir(parents=True, exist_ok=True)
+        seconds = seconds_to_run(command, source, "--out", model, *options)
+        print(f"{model.stem}: trained in {seconds:.0f} s", flush=True)
+    return model

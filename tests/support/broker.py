@@ -79,7 +79,7 @@ class Listener:
 
     def __init__(self, broker: Broker, topic="#"):
         self.messages = []
-        self._subscribed = False
+        self._topic, self._subscribed = topic, False
         client = paho.Client(
             CallbackAPIVersion.VERSION2, f"listener{os.urandom(4).hex()}", clean_session=False
         )
@@ -111,6 +111,9 @@ class Listener:
             lambda: next(filter(condition, self.payloads("status")[-1:]), None),
             explain=lambda: self.payloads("status")[-1:],
         )
+
+    def unsubscribe(self):
+        self._client.unsubscribe(self._topic)
 
     def is_connected(self):
         return self._client.is_connected()
