@@ -30,7 +30,7 @@ def _rate(text: str) -> float:
 
 
 def train(
-    data: Annotated[Path, typer.Argument(metavar="DATA", help="A folder with a subfolder for each class.")],
+    data: Annotated[Path, typer.Argument(metavar="DATA", help="Pictures in class folders, or annotated.")],
     out: OutOption,
     attributes: AttributesOption = None,
     masks: Annotated[

@@ -36,9 +36,7 @@ def doctor(
 def bench(
     paths: Annotated[
         list[Path] | None,
-        typer.Argument(
-            metavar="[PATH]...", help="Pictures or folders. Default: the cameras, or kept pictures."
-        ),
+        typer.Argument(metavar="PATH", help="Pictures or folders. Default: the cameras, or kept pictures."),
     ] = None,
     config: Annotated[
         Path | None, typer.Option(metavar="FILE", help="The station's settings. Default: station.toml.")

@@ -1,8 +1,5 @@
 """`rimsight history`."""
 
-import os
-import signal
-import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import nullcontext
@@ -73,12 +70,8 @@ def history(
             lines = (result.to_json() for result in results)
         else:
             lines = map(as_text, _table(settings.state_dir, results, is_cut=last is None))
-        try:
-            for line in lines:
-                print(line, flush=True)
-        except BrokenPipeError:  # as after `| head`
-            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-            raise typer.Exit(128 + signal.SIGPIPE) from None
+        for line in lines:
+            print(line, flush=True)
 
 
 def _search(

@@ -1,6 +1,7 @@
 """`rimsight run`."""
 
 import logging
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -9,7 +10,7 @@ from rimsight.cli.options import ConfigOption
 
 
 def run(
-    config: ConfigOption,
+    config: ConfigOption = Path("station.toml"),
     as_json: Annotated[bool, typer.Option("--json", help="Also print each Result.")] = False,
 ) -> None:
     """Run a station: inspect each file or triggered part, journal the result and publish it."""

@@ -19,7 +19,7 @@ from rimsight.progress import say
 
 
 def teach(
-    model: Annotated[Path | None, typer.Argument(metavar="[MODEL]", help="A model file.")] = None,
+    model: Annotated[Path | None, typer.Argument(metavar="MODEL", help="A model file.")] = None,
     out: Annotated[Path | None, typer.Option(metavar="MODEL", help="The model file to write.")] = None,
     config: Annotated[
         Path | None, typer.Option(metavar="FILE", help="Teach this station, in place of MODEL and --out.")
