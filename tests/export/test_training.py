@@ -10,7 +10,7 @@ from rimsight.errors import ModelError
 from rimsight.inspection.features import INPUT
 from rimsight.model import layout
 from rimsight.model.archive import open_model
-from rimsight_export import training
+from rimsight_export import precisions
 from rimsight_export.backbone import load_trunk
 from rimsight_export.graphs import check_parity
 from rimsight_export.onnx_export import float_convolutions, to_onnx
@@ -20,7 +20,7 @@ from tests.support.models import crops, save_crops
 
 @pytest.mark.slow
 def test_resnet101_from_a_local_file(rimsight, data, hubs, seeded_weights, tmp_path, monkeypatch):
-    monkeypatch.setattr(training, "INT8_MAY_COST", 1)  # with seeded weights, accuracy is noise
+    monkeypatch.setattr(precisions, "INT8_MAY_COST", 1)  # with seeded weights, accuracy is noise
     finished = rimsight(
         *("train", data, "--out", tmp_path / "m.rsm", "--attributes", hubs / "attributes.csv"),
         *("--preset", "resnet101", "--method", "paper", "--weights", seeded_weights("resnet101")),
@@ -49,7 +49,7 @@ def test_12_bit_pictures_one_of_them_damaged_and_a_costly_int8(rimsight, data, t
     for path in data.rglob("*.png"):
         cv2.imwrite(str(path), cv2.imread(str(path)).astype(np.uint16) * 16)
     (data / "block" / "cut.png").write_bytes(path.read_bytes()[:200])
-    monkeypatch.setattr(training, "INT8_MAY_COST", -1)
+    monkeypatch.setattr(precisions, "INT8_MAY_COST", -1)
     finished = rimsight("train", data, *tiny, "--out", tmp_path / "m.rsm", "--name", "hub", "--version", 7)
     assert "left out" in finished.err
     assert "cut.png" in finished.err
@@ -60,8 +60,8 @@ def test_12_bit_pictures_one_of_them_damaged_and_a_costly_int8(rimsight, data, t
 
 
 def test_int8_may_cost_one_point_and_no_more():
-    assert training.choose_precisions(0.97, 0.98, "") == ("int8", "float")
-    assert training.choose_precisions(0.969, 0.98, "") == ("float",)
+    assert precisions.choose_precisions(0.97, 0.98, "") == ("int8", "float")
+    assert precisions.choose_precisions(0.969, 0.98, "") == ("float",)
 
 
 def test_an_export_that_differs_from_torch_is_refused(tiny):

@@ -39,13 +39,12 @@ class Learner:
     def change_inputs(self, inputs: Inputs) -> None:
         self.inputs, self._stored = inputs, 0
 
-    def train_round(self, source: PatchSource, progress: float, threads: int) -> float:
-        """`progress` runs from 0 to 1 over the training, and sets the learning rate. Returns the loss."""
+    def train_round(self, source: PatchSource, progress: float, threads: int) -> None:
+        """`progress` runs from 0 to 1 over the training, and sets the learning rate."""
         self._refill(source, threads)
         for group in self._optimiser.param_groups:
             group["lr"] = _LEARNING_RATE * min(0.2 + 20 * progress, 1.01 - progress)
         self.network.train()
-        total = 0.0
         for _ in range(ROUND):
             rows = torch.from_numpy(self._rng.choice(min(self._stored, _KEPT), BATCH, replace=False))
             *inputs, targets = (kept[rows].permute(0, 3, 1, 2) for kept in self._ring)
@@ -53,9 +52,7 @@ class Learner:
             self._optimiser.zero_grad()
             loss.backward()  # type: ignore[no-untyped-call]
             self._optimiser.step()
-            total += loss.item()
         self.network.eval()
-        return total / ROUND
 
     def logits(self, pixels: Pixels) -> Floats:
         with torch.no_grad():

@@ -27,6 +27,7 @@ from rimsight.vision.naming import UNKNOWN
 from rimsight.vision.regions import Box, find_regions
 from rimsight_export.describing.region_sketches import draw_region_sketches
 from rimsight_export.describing.sketches import Sketches
+from rimsight_export.frames.boxes import area, shared_area
 from rimsight_export.frames.detector_training import DetectorFit
 from rimsight_export.frames.patches import PatchSource
 from rimsight_export.frames.prepared import PreparedFrame
@@ -95,14 +96,9 @@ def _labelled_boxes(frame: PreparedFrame, heat: Floats, detector: Detector) -> I
     yield from truths
     if truths:
         for region in find_regions(heat, min(detector.thresholds.logit, 1), frame.size, _MOST_FOUND)[0]:
-            label, box = max(truths, key=lambda truth: _overlap(region.box, truth[1]) / np.prod(truth[1][2:]))
-            if _overlap(region.box, box) > 0.3 * min(np.prod(region.box[2:]), np.prod(box[2:])):
+            label, box = max(truths, key=lambda truth: shared_area(region.box, truth[1]) / area(truth[1]))
+            if shared_area(region.box, box) > 0.3 * min(area(region.box), area(box)):
                 yield label, region.box
-
-
-def _overlap(first: Box, second: Box) -> float:
-    ends = np.minimum(np.add(first[:2], first[2:]), np.add(second[:2], second[2:]))
-    return float(np.maximum(ends - np.maximum(first[:2], second[:2]), 0).prod())
 
 
 def _views(detector: Detector, picture: Picture, box: Box, wanted: float, rng: Generator) -> Iterator[Shown]:

@@ -9,6 +9,7 @@ import numpy as np
 from rimsight.inspection.decoding import load_picture
 from rimsight.inspection.tag_networks import Observer
 from rimsight.learning.extraction import on_all_cores
+from rimsight.learning.sampling import evenly_spaced
 from rimsight.learning.tagging.table import TaggedPicture
 from rimsight.vision.arrays import Floats
 from rimsight.vision.tagging.appearance import Appearance, Parts
@@ -51,5 +52,5 @@ def drift_when_hidden(observer: Observer, data: TagSet, seen: Sequence[Appearanc
             visible &= picture.visible
         return quick(picture.pixels, visible).whole - seen[row].whole
 
-    rows = range(0, len(seen), -(-len(seen) // _MASKED_COPIES))
+    rows = evenly_spaced(range(len(seen)), _MASKED_COPIES)
     return np.asarray(np.mean(on_all_cores(moved, rows, "Hiding parts"), axis=0) / _HIDDEN, np.float32)

@@ -4,11 +4,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import get_args
 
-import numpy as np
-
 from rimsight import limits
 from rimsight.errors import ConfigError
-from rimsight.inspection.decoding import load_picture
 from rimsight.inspection.golden import Golden
 from rimsight.inspection.result import printable
 from rimsight.inspection.tag_networks import Observer, TagNetwork
@@ -17,16 +14,15 @@ from rimsight.model.archive import check_writable, open_model, write_model
 from rimsight.model.manifest import FORMAT_VERSION, Manifest, Precision
 from rimsight.model.records import to_members
 from rimsight.progress import say
-from rimsight.vision.resizing import to_square_rgb
 from rimsight.vision.tagging.fusion import TaggerName
-from rimsight_export.describing.sketches import SIDE, draw_sketches
+from rimsight_export.precisions import choose_precisions
 from rimsight_export.presets import Preset
+from rimsight_export.probes import calibration_squares, golden_pictures
 from rimsight_export.tagging.dataset import TagSet, load_tag_set
 from rimsight_export.tagging.heads import FittedHeads, fit_heads
 from rimsight_export.tagging.networks import detail_preset, export_network
 from rimsight_export.tagging.observing import drift_when_hidden, observe_all
 from rimsight_export.tagging.options import DETAIL, TAG_PRESETS, TagOptions
-from rimsight_export.training import choose_precisions
 
 _CALIBRATION_PICTURES = 32
 _GOLDEN_PICTURES = 2
@@ -107,8 +103,8 @@ def _export_graphs(options: TagOptions, data: TagSet, taggers: tuple[str, ...]) 
         return {}, {}
 
     def export(preset: Preset, weights: Path | None) -> Graphs:
-        sample = data.pictures[:: -(-len(data.pictures) // _CALIBRATION_PICTURES)]
-        squares = [to_square_rgb(load_picture(p.path, data.levels).pixels, preset.side) for p in sample]
+        paths = [picture.path for picture in data.pictures]
+        squares = calibration_squares(paths, _CALIBRATION_PICTURES, data.levels, preset.side)
         return export_network(preset, weights, squares, options.seed)
 
     preset = TAG_PRESETS[options.preset]
@@ -133,8 +129,7 @@ def _fit(
     options: TagOptions,
 ) -> FittedHeads:
     members: dict[str, bytes] = {}
-    sketches = draw_sketches(_GOLDEN_PICTURES, options.seed).pictures
-    golden = np.stack([to_square_rgb(sketch, SIDE) for sketch in sketches])
+    golden = golden_pictures(_GOLDEN_PICTURES, options.seed)
 
     def stored(graphs: Graphs, part: layout.TaggerPart, proof: layout.TaggerPart) -> TagNetwork | None:
         if not graphs:

@@ -38,7 +38,7 @@ class Material:
             return model
         from safetensors.torch import save_file
 
-        from rimsight_export import training
+        from rimsight_export import precisions, training
         from rimsight_export.training_options import TrainOptions
         from tests.benchmarks.peers import seeded_resnet101
 
@@ -46,7 +46,7 @@ class Material:
             weights = Path(scratch, "resnet101.safetensors")
             save_file(seeded_resnet101().state_dict(), weights)
             few = linked(self.data / "steel/train", Path(scratch, "few"), np.s_[:5])
-            training.INT8_MAY_COST = 1  # with seeded weights, accuracy is noise
+            precisions.INT8_MAY_COST = 1  # with seeded weights, accuracy is noise
             table = self.data / "steel/attributes.csv"
             training.train_model(
                 TrainOptions(few, model, table, preset="resnet101", method="paper", weights=weights)

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.linalg import eigh
 
+from rimsight.learning.sampling import evenly_spaced
 from rimsight.vision.arrays import Floats
 from rimsight.vision.embedding import unit
 from rimsight.vision.tagging.appearance import Parts
@@ -35,7 +36,7 @@ def whole_space(wholes: Floats, views: Sequence[int]) -> Space:
 
 def part_space(whole: Space, parts: Sequence[Parts]) -> Space:
     """The whole pictures' strongest axes, half whitened on the parts."""
-    sample = parts[:: -(-len(parts) // _SAMPLED_PICTURES)]
+    sample = evenly_spaced(parts, _SAMPLED_PICTURES)
     vectors = np.concatenate([each.vectors[each.shown > 0] for each in sample], dtype=np.float32)
     axes = whole.axes[:_PART_AXES]
     spread = (vectors @ axes.T).std(axis=0)

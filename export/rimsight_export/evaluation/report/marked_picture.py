@@ -9,7 +9,7 @@ from rimsight.inspection.decoding import load_picture
 from rimsight.inspection.result import Defect
 from rimsight.vision.arrays import Floats
 from rimsight.vision.levels import Levels
-from rimsight_export.evaluation.acceptance.overlap import Box
+from rimsight.vision.regions import Box
 from rimsight_export.evaluation.acceptance.parts import Part
 from rimsight_export.evaluation.report.thumbnails import jpeg_uri
 from rimsight_export.frames.labelled import TrueRegion
