@@ -1,3 +1,6 @@
+import json
+
+import cv2
 import numpy as np
 import pytest
 
@@ -41,6 +44,17 @@ def test_a_base_model_keeps_all_that_it_had(train, model_path, inspector, pictur
     result = both.inspect(pictures[0])
     assert (result.verdict, len(result.tags)) == ("fail", 1)
     assert result.defects == inspector.inspect(pictures[0]).defects
+
+
+def test_evaluate_still_knows_a_learnt_jpeg_that_the_tagger_decodes_larger(
+    rimsight, train, model_path, pictures, tmp_path
+):
+    (tmp_path / "data/new").mkdir(parents=True)
+    cv2.imwrite(str(tmp_path / "data/new/large.jpg"), cv2.resize(cv2.imread(str(pictures[0])), (600, 600)))
+    rimsight("teach", model_path, "--examples", tmp_path / "data", "--out", tmp_path / "base.rsm")
+    train("--base", tmp_path / "base.rsm", "--taggers", "transfer")
+    summary = json.loads(rimsight("evaluate", tmp_path / "out.rsm", tmp_path / "data", "--json").out)
+    assert [each["picture"] for each in summary["overlap"]] == ["new/large.jpg"]
 
 
 def test_an_earlier_tagger_is_replaced_but_the_base_is_never_overwritten(train, tag_model, tmp_path):

@@ -7,7 +7,7 @@ from rimsight.inspection.inspector import Inspector
 from rimsight.inspection.runtime import ProviderChoice
 from rimsight.learning.class_folders import read_class_folders
 from rimsight.learning.examples import Examples
-from rimsight.learning.extraction import Sample, on_all_cores, pixel_digest, samples_of_classes
+from rimsight.learning.extraction import Sample, on_all_cores, pixel_digest, samples_of_classes, whole_picture
 from rimsight.model import layout
 from rimsight.model.archive import open_model
 from rimsight.model.records import read_record
@@ -56,6 +56,7 @@ def collect_answers(model: Path, data: Path, provider: ProviderChoice) -> Answer
         inspector = Inspector(file, provider, threads=1)
         bases = class_bases(inspector.engine.recogniser)
         learnt = read_record(file, f"{layout.knowledge(inspector.precision)}/examples", Examples)
+    as_learnt = whole_picture(inspector.levels, inspector.engine.features)
 
     def answer(sample: Sample) -> Answer | Failure:
         inspection = inspector.examine(sample.path)
@@ -63,9 +64,9 @@ def collect_answers(model: Path, data: Path, provider: ProviderChoice) -> Answer
         if picture is None or recognition is None:
             return Failure(sample, inspection.result.error or "")
         expected = sample.label if sample.label in bases else UNKNOWN
-        return Answer(
-            sample, recognition.naming, expected, recognition.features, pixel_digest(picture.pixels)
-        )
+        # A tagger may have a JPEG decoded larger than it was for learning, which would change its digest.
+        pixels = as_learnt(sample.path, None)[0] if inspector.manifest.tagger else picture.pixels
+        return Answer(sample, recognition.naming, expected, recognition.features, pixel_digest(pixels))
 
     outcomes = on_all_cores(answer, samples, "Inspecting")
     named = [outcome for outcome in outcomes if isinstance(outcome, Answer)]

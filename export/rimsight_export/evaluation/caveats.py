@@ -7,7 +7,8 @@ _ERRORS_NAMED = 10
 
 def with_warnings(summary: Summary) -> Summary:
     warnings = [
-        *_overlap(summary),
+        *_overlap(summary, "trained"),
+        *_overlap(summary, "adapted"),
         *repeat_warnings(summary.repeats, summary.pictures),
         *_strangers(summary),
         *error_warnings(summary.errors, "wrong"),
@@ -15,13 +16,17 @@ def with_warnings(summary: Summary) -> Summary:
     return summary.model_copy(update={"warnings": warnings})
 
 
-def _overlap(summary: Summary) -> list[str]:
+def _overlap(summary: Summary, use: str) -> list[str]:
+    names = [f"{each.picture} (learnt as {each.learnt_as})" for each in summary.overlap if each.use == use]
+    return learnt_warnings(use, names, summary.pictures)
+
+
+def learnt_warnings(use: str, names: list[str], pictures: int) -> list[str]:
+    if not names:
+        return []
     return [
-        f"The model was {use} on {len(shared):,} of the {summary.pictures:,} pictures, such as "
-        f"{shared[0].picture} (learnt as {shared[0].learnt_as}). "
+        f"The model was {use} on {len(names):,} of the {pictures:,} pictures, such as {names[0]}. "
         "Such pictures flatter the figures: evaluate on others."
-        for use in ("trained", "adapted")
-        if (shared := [overlap for overlap in summary.overlap if overlap.use == use])
     ]
 
 

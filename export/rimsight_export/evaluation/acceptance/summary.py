@@ -2,7 +2,7 @@
 
 from rimsight_export.evaluation.acceptance.figures import Acceptance, acceptance
 from rimsight_export.evaluation.acceptance.trial import Trial
-from rimsight_export.evaluation.caveats import error_warnings, repeat_warnings
+from rimsight_export.evaluation.caveats import error_warnings, learnt_warnings, repeat_warnings
 from rimsight_export.evaluation.heading import Heading
 
 
@@ -25,21 +25,12 @@ def summarise_trial(trial: Trial) -> AcceptanceSummary:
         trained_on=trained_on,
         repeats=repeats,
         warnings=[
-            *_trained_on(trained_on, pictures),
+            *learnt_warnings("trained", trained_on, pictures),
             *repeat_warnings(repeats, pictures),
             *_not_judged(figures),
             *error_warnings(figures.errors, "rejected"),
         ],
     )
-
-
-def _trained_on(names: list[str], pictures: int) -> list[str]:
-    if not names:
-        return []
-    return [
-        f"The model was trained on {len(names):,} of the {pictures:,} pictures, such as {names[0]}. "
-        "Such pictures flatter the figures: evaluate on others."
-    ]
 
 
 def _not_judged(figures: Acceptance) -> list[str]:
