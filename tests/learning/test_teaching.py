@@ -1,5 +1,6 @@
 import csv
 import json
+import shlex
 import shutil
 from pathlib import Path
 
@@ -63,6 +64,17 @@ def test_a_lesson_of_rows_starts_no_backbone(rimsight, model_path, hubs, tmp_pat
     assert rimsight("teach", model_path, "--out", tmp_path / "m.rsm", "--attributes", table).status == 0
 
 
+def test_teaching_says_which_classes_changed(rimsight, model_path, hubs, tmp_path):
+    save_crops(tmp_path / "new/scrach", "scratch", 2)
+    shutil.copy(hubs / "train/block/0000.jpg", tmp_path / "new/scrach")
+    said = rimsight("teach", model_path, "--out", tmp_path / "m.rsm", "--examples", tmp_path / "new").err
+    assert "New class: scrach. If you meant scratch" in said
+    assert [line for line in said.splitlines() if " examples (" in line] == [
+        "block: 29 examples (-1), 29 confirmed.",
+        "scrach: 3 examples (+3), 3 confirmed.",
+    ]
+
+
 def test_five_pictures_teach_a_class_with_no_row(teach, tmp_path):
     save_crops(tmp_path / "new" / "Paint Mist", "dust", 5)
     taught = teach("--examples", tmp_path / "new")
@@ -96,12 +108,14 @@ def answer(out, label_of_picture):
 
 
 def test_discover_then_one_answer_a_group_teaches(rimsight, teach, model_path, stream, tmp_path):
-    out = tmp_path / "found"
+    out = tmp_path / "Tom's finds"
     finished = rimsight("discover", model_path, stream, "--out", out, "--json")
     groups = [json.loads(line) for line in finished.out.splitlines()]
     assert sum("scratch-" in path for group in groups for path in group["pictures"]) <= 2
     assert all("dust-" in path for path in groups[0]["pictures"])
     assert cv2.imread(str(out / "sheet.png")).shape[0] > 200 * len(groups)
+
+    assert str(out / "answers.csv") in shlex.split(finished.err.splitlines()[-1])
 
     answers = answer(out, lambda picture: picture[2:].split("-")[0].replace("_", " ").title())
     taught = teach("--answers", answers)

@@ -53,8 +53,9 @@ def discover_groups(
     write_questions(out, folder, groups, view_digest(settings))
     say(f"Look at {out / SHEET_FILE}, and fill in the label column of {out / ANSWERS_FILE}. Then run:")
     given = settings.model_dump(exclude_defaults=True)
-    options = "".join(f" --{key.replace('_', '-')} {shlex.quote(str(value))}" for key, value in given.items())
-    say(f"  rimsight teach {model} --answers {out / ANSWERS_FILE}{options} --out NEW.rsm")
+    options = [word for key, value in given.items() for word in (f"--{key.replace('_', '-')}", value)]
+    command = ["rimsight", "teach", model, "--answers", out / ANSWERS_FILE, *options, "--out", "NEW.rsm"]
+    say(f"  {shlex.join(map(str, command))}")
     return groups
 
 

@@ -1,6 +1,7 @@
 """`rimsight teach`: new rows, pictures and answers go in, and a new model comes out."""
 
 import hashlib
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
@@ -162,7 +163,13 @@ def _changes(before: Knowledge, after: Knowledge) -> Iterator[str]:
             f" If you meant {name}, correct it and teach the original model again." for name in alike
         )
         yield f"New class: {label}.{hint}"
-    for label in sorted(known | after.labels):
-        old, new = (k.examples[k.examples.labels == label] for k in (before, after))
-        if (len(old), old.confirmed.sum()) != (len(new), new.confirmed.sum()):
-            yield f"{label}: {len(new)} examples ({len(new) - len(old):+}), {new.confirmed.sum()} confirmed."
+    (old, old_confirmed), (new, confirmed) = _counts(before.examples), _counts(after.examples)
+    for label in sorted(old | new):
+        if (old[label], old_confirmed[label]) != (new[label], confirmed[label]):
+            gained = new[label] - old[label]
+            yield f"{label}: {new[label]} examples ({gained:+}), {confirmed[label]} confirmed."
+
+
+def _counts(examples: Examples) -> tuple[Counter[str], Counter[str]]:
+    """For each class: all its examples, and the confirmed ones."""
+    return Counter(examples.labels.tolist()), Counter(examples.labels[examples.confirmed].tolist())
