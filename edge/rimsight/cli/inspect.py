@@ -1,7 +1,7 @@
 """`rimsight inspect`."""
 
-import os
-import sys
+from collections import defaultdict
+from collections.abc import Iterator
 from itertools import count
 from pathlib import Path
 from typing import Annotated
@@ -21,7 +21,7 @@ from rimsight.errors import DataError
 from rimsight.inspection.picture_files import PICTURE_SUFFIXES, is_clutter, pictures_under
 from rimsight.progress import say
 
-_BROKEN_PIPE = 141
+_MOST_WORKERS = 8  # each holds a whole picture
 _OVERLAY = ".overlay.png"
 
 
@@ -39,12 +39,14 @@ def expand_paths(paths: list[Path]) -> list[Path]:
     return pictures
 
 
-def _overlay_path(folder: Path, picture: Path, taken: set[Path]) -> Path:
+def _overlay_names(pictures: list[Path]) -> Iterator[str]:
     """Pictures from different folders may share a name."""
-    names = (f"{picture.stem}{f'-{number}' if number > 1 else ''}{_OVERLAY}" for number in count(1))
-    path = next(folder / name for name in names if folder / name not in taken)
-    taken.add(path)
-    return path
+    taken: set[str] = set()
+    numbers: defaultdict[str, Iterator[int]] = defaultdict(lambda: count(1))
+    for stem in (picture.stem for picture in pictures):
+        names = (f"{stem}{f'-{number}' if number > 1 else ''}{_OVERLAY}" for number in numbers[stem])
+        taken.add(name := next(name for name in names if name not in taken))
+        yield name
 
 
 def inspect(
@@ -67,12 +69,15 @@ def inspect(
     bit_depth: BitDepthOption = None,
     mm_per_pixel: Annotated[float | None, typer.Option(help="Gives each defect an area in mm².")] = None,
     provider: ProviderOption = "auto",
-    threads: Annotated[int | None, typer.Option(min=1, max=256, help="CPU threads for the network.")] = None,
+    threads: Annotated[int | None, typer.Option(min=1, max=256, help="CPU threads for one picture.")] = None,
 ) -> None:
     """Inspect pictures. Exits with 1 if any result is an error."""
     from rimsight.cli.result_lines import HEADER, table_row
     from rimsight.inspection.inspector import Inspector
     from rimsight.inspection.overlay import draw_overlay
+    from rimsight.inspection.parallel import in_parallel
+    from rimsight.inspection.result import Result
+    from rimsight.inspection.runtime import usable_cores
     from rimsight.inspection.settings import InspectionSettings
     from rimsight.settings_file import from_options
 
@@ -87,25 +92,24 @@ def inspect(
         bit_depth=bit_depth,
         mm_per_pixel=mm_per_pixel,
     )
-    inspector = Inspector.load(model, provider, threads, settings)
+    workers = max(min(len(pictures), usable_cores() // (threads or 1), _MOST_WORKERS), 1)
+    inspector = Inspector.load(model, provider, threads or (1 if workers > 1 else None), settings)
     if overlays:
         overlays.mkdir(parents=True, exist_ok=True)
     say(f"{inspector.model.name} v{inspector.model.version}, {inspector.precision} on {inspector.provider}")
+
+    def examine(job: tuple[Path, str]) -> Result:
+        picture, overlay_name = job
+        inspection = inspector.examine(picture)
+        if overlays and inspection.picture:
+            overlay = draw_overlay(inspection.picture, inspection.margin, inspection.result)
+            overlay.save(overlays / overlay_name, compress_level=1)
+        return inspection.result
+
+    if not as_json:
+        print(HEADER)
     any_error = False
-    drawn: set[Path] = set()
-    try:
-        if not as_json:
-            print(HEADER)
-        for picture in pictures:
-            inspection = inspector.examine(picture)
-            result = inspection.result
-            any_error |= result.verdict == "error"
-            print(result.to_json() if as_json else table_row(result), flush=True)
-            if overlays and inspection.picture:
-                overlay = draw_overlay(inspection.picture, inspection.margin, result)
-                overlay.save(_overlay_path(overlays, picture, drawn), compress_level=1)
-    except BrokenPipeError:
-        # As after `| head`. Status 1 would claim that a result was an error.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        raise typer.Exit(_BROKEN_PIPE) from None
+    for result in in_parallel(examine, zip(pictures, _overlay_names(pictures), strict=True), workers):
+        any_error |= result.verdict == "error"
+        print(result.to_json() if as_json else table_row(result), flush=True)
     raise typer.Exit(int(any_error))

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
 
 from rimsight.history.times import local_time
 from rimsight.inspection.result import Result
@@ -17,9 +18,10 @@ _FORMULA = re.compile(r"""(^|;)(?=[\s"]*[-=+@\uff0d\uff1d\uff0b\uff20])""")
 _MISREAD = re.compile(r"0\d+|\d{12,}|\d+[eE][-+]?\d+|\d{1,4}([-/.:]\d{1,4}){1,2}")
 
 
+@lru_cache(256)  # most columns repeat from row to row
 def _text(value: str | None) -> str:
     text = as_text(value) if value and not value.isprintable() else value or ""
-    return f"'{text}" if _MISREAD.fullmatch(text) else _FORMULA.sub(r"\1'", text)
+    return f"'{text}" if _MISREAD.fullmatch(text) else _FORMULA.sub(lambda start: f"{start[0]}'", text)
 
 
 _COLUMNS: dict[str, Callable[[Result], object]] = {

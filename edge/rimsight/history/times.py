@@ -38,7 +38,7 @@ def _is_date(text: str) -> bool:
 
 def local_time(utc: str) -> str:
     """From a Result's time."""
-    return datetime.fromisoformat(utc).astimezone().strftime("%Y-%m-%d %H:%M:%S")
+    return datetime.fromisoformat(utc).astimezone().isoformat(" ", "seconds")[:19]
 
 
 def local_zone() -> str:

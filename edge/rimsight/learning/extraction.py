@@ -2,7 +2,6 @@
 
 import hashlib
 from collections.abc import Callable, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, TypeVar
@@ -14,6 +13,7 @@ from rimsight.errors import DataError, PictureError
 from rimsight.inspection.decoding import Picture, load_picture
 from rimsight.inspection.detector import Detector
 from rimsight.inspection.features import FeatureExtractor
+from rimsight.inspection.parallel import in_parallel
 from rimsight.inspection.picture_files import PICTURE_SUFFIXES, pictures_under
 from rimsight.inspection.result import printable
 from rimsight.inspection.runtime import usable_cores
@@ -88,12 +88,7 @@ def _sample(path: Path, root: Path, label: str) -> Sample:
 
 
 def on_all_cores(work: Callable[[Item], Outcome], items: Sequence[Item], doing: str) -> list[Outcome]:
-    """A picture to a core is faster than a core to a part of each picture."""
-    pool = ThreadPoolExecutor(usable_cores())
-    try:
-        return list(with_bar(pool.map(work, items), doing, len(items)))
-    finally:
-        pool.shutdown(cancel_futures=True)
+    return list(with_bar(in_parallel(work, items, usable_cores()), doing, len(items)))
 
 
 def read_each(

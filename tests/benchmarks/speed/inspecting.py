@@ -11,7 +11,7 @@ import numpy as np
 from rimsight import Inspector
 from tests.benchmarks import peers
 from tests.benchmarks.speed.interfaces import costs, transposed
-from tests.benchmarks.speed.material import as_jpeg
+from tests.benchmarks.speed.material import as_jpeg, unevenly_lit
 from tests.benchmarks.station import running_line
 from tests.benchmarks.timing import seconds_to_run
 from tests.support.waiting import wait_until
@@ -105,7 +105,7 @@ def defects(material, _, report):
     model = material.models["frames"]
     # The middle of a tile, without the edges that would be defects when they are mirrored.
     middle = material.enlarged("frames", 200)[40:-40, 40:-40]
-    ground = np.pad(middle, [(0, _SPOTTED_SIDE - len(middle))] * 2, "symmetric")
+    ground = unevenly_lit(np.pad(middle, [(0, _SPOTTED_SIDE - len(middle))] * 2, "symmetric"))
     inspector, columns = Inspector.load(model), {}
     for count in (1, 20, 200):
         jpeg = _spotted(ground, count)

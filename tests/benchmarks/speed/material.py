@@ -64,7 +64,8 @@ class Material:
             return cv2.resize(cv2.imread(str(self.test_pictures(kind)[0])), (side, side))
         good = next(path for path in self.test_pictures(kind) if path.parent.name == "good")
         tile = cv2.imread(str(good), cv2.IMREAD_GRAYSCALE)
-        return np.pad(tile, [(0, max(side - length, 0)) for length in tile.shape], "symmetric")[:side, :side]
+        mosaic = np.pad(tile, [(0, max(side - length, 0)) for length in tile.shape], "symmetric")
+        return unevenly_lit(mosaic[:side, :side])
 
 
 def linked(data, folder, which):
@@ -74,6 +75,11 @@ def linked(data, folder, which):
         for path in pictures_under(label)[which]:
             (folder / label.name / path.name).symlink_to(path.resolve())
     return folder
+
+
+def unevenly_lit(frame):
+    """A mosaic is so even from afar that it would be refused as a frame with no part."""
+    return (frame * np.linspace(0.75, 1, frame.shape[1], dtype=np.float32)).astype(np.uint8)
 
 
 def as_jpeg(pixels):
