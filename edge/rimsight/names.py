@@ -1,4 +1,4 @@
-"""One spelling for a name, whether it comes from a folder or a spreadsheet."""
+"""One spelling for a name, whether it comes from a folder, a spreadsheet or an annotation."""
 
 import unicodedata
 
@@ -17,3 +17,8 @@ def class_key(name: str) -> str:
     # Not `\w`, which leaves out the vowel signs of Thai and the Indic scripts.
     spaced = "".join(c if unicodedata.category(c)[0] in "LMN" else " " for c in folded)
     return "_".join(spaced.split())
+
+
+def file_key(name: str) -> str:
+    """The same for file names that Windows or macOS take for one."""
+    return unicodedata.normalize("NFC", name).lower()

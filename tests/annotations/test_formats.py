@@ -123,7 +123,9 @@ def packed(runs):
 def test_packed_run_lengths_give_back_the_mask(seed):
     mask = np.random.default_rng(seed).random((50, 70)) < 0.3**seed
     runs = [0] * int(mask[0, 0]) + [len(list(run)) for _, run in groupby(mask.T.flat)]
-    assert (decode_runs(packed(runs), 50, 70) == mask).all()
+    columns, (left, _) = decode_runs(packed(runs), 50, 70)
+    assert (columns == mask[:, left : left + columns.shape[1]]).all()
+    assert columns.sum() == mask.sum()
 
 
 @pytest.mark.parametrize(

@@ -36,7 +36,7 @@ class BrokerOptions:
     def config(self) -> "MqttConfig":
         from pydantic import ValidationError
 
-        from rimsight.settings_file import reason
+        from rimsight.settings_mistakes import reason
         from rimsight.station.config import MqttConfig
 
         settings = asdict(self)

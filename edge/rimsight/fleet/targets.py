@@ -1,9 +1,11 @@
 """Which stations a command is for, and which release each is to leave."""
 
+import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from rimsight import limits
+from rimsight.bounded_files import read_text
 from rimsight.errors import ConfigError
 from rimsight.fleet.view import Fleet, Station, opened
 from rimsight.fleet.wording import some
@@ -11,22 +13,25 @@ from rimsight.station.topics import topic_safe
 from rimsight.updates.statements import Pointer, ReleaseId, Rollback
 
 NOBODY_HINT = "Check --broker and --prefix, and that the broker's ACL lets this user read."
+# What a spreadsheet adds, and a comment after a name. A comma may be part of one.
+_NOT_ONE_NAME = re.compile(r'[,;]$|\t|^".*"$|\s#\s')
 
 
 def named(names: Iterable[str] | None, file: Path | None = None) -> list[str]:
     """Each station once, in the order given."""
     given = list(names or ())
     if file:
-        with file.open("rb") as stream:
-            content = stream.read(limits.CONFIG_BYTES + 1)
-        if len(content) > limits.CONFIG_BYTES:
-            raise ConfigError(f"{file} is over {limits.CONFIG_BYTES // limits.MIB} MiB. List only names.")
         try:
-            lines = [line.strip() for line in content.decode("utf-8-sig").splitlines()]
-        except UnicodeDecodeError:
-            raise ConfigError(f"{file} is not UTF-8 text. Save it as that, with one name a line.") from None
+            lines = [line.strip() for line in read_text(file, limits.CONFIG_BYTES).splitlines()]
+        except ValueError as error:
+            raise ConfigError(f"{file} cannot be used: {error}. Write one name a line, in UTF-8.") from None
         if not (listed := [line for line in lines if line and not line.startswith("#")]):
             raise ConfigError(f"{file} names no station. Write one name a line.")
+        if odd := next(filter(_NOT_ONE_NAME.search, listed), None):
+            raise ConfigError(
+                f"{file}: {odd[:80]!r} may be more than a name. Write one name a line, with no separator, "
+                "quote or comment. If it is a name, give it with --station."
+            )
         given += listed
     for name in given:
         if not (

@@ -1,11 +1,12 @@
 """Reading a mask picture, for a camera's settings and for marked defects alike."""
 
 import io
+from functools import reduce
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
+from PIL import Image, ImageChops
 
 from rimsight import limits
 
@@ -26,11 +27,13 @@ def mask_strength(data: bytes, formats: tuple[str, ...] = ("PNG",), any_paint: b
         raise ValueError(f"the mask is not a {' or '.join(formats)}, or is damaged") from error
     if not fits:
         raise ValueError(too_large)
-    if image.mode.startswith("I") or (image.mode == "L" and not image.has_transparency_data):
+    if image.mode.startswith("I"):
         return np.asarray(image)
-    rgba = np.asarray(image.convert("RGBA"))
-    brightness, alpha = np.asarray(rgba[..., :3].max(axis=2)), rgba[..., 3]
+    if image.mode in ("1", "L") and not image.has_transparency_data:
+        return np.asarray(image.convert("L"))
+    *colours, alpha = (image if image.mode == "RGBA" else image.convert("RGBA")).split()
+    brightness = reduce(ImageChops.lighter, colours)
     if not any_paint:
-        return np.asarray(np.minimum(brightness, alpha))
+        return np.asarray(ImageChops.darker(brightness, alpha))
     # Clear pixels may be of any colour.
-    return brightness if alpha.all() else alpha
+    return np.asarray(brightness if alpha.getextrema()[0] else alpha)

@@ -14,12 +14,15 @@ from rimsight.errors import DataError, TableError
 from rimsight.inspection.result import printable
 from rimsight.learning.extraction import Sample
 from rimsight.learning.marks import mark_value
-from rimsight.learning.spreadsheet import Row, is_workbook, read_sheets, read_text_splits
+from rimsight.learning.rows import Row
+from rimsight.learning.spreadsheet import read_from_header
 from rimsight.names import class_key
 from rimsight.vision.naming import UNKNOWN
 
 GROUPS_FILE = "groups.json"
 ANSWERS_FILE = "answers.csv"
+_NO_ANSWERS = ("", UNKNOWN, "n_a")
+_WHOLE_NUMBER = re.compile(r"(\d+)(?:[.,]0+)?")
 _ESCAPED_BYTE = re.compile(r"\\u(dc[89a-f][0-9a-f])")
 
 
@@ -110,36 +113,42 @@ def read_answers(path: Path, view: str = "") -> list[AnsweredGroup]:
 
 
 def read_labels(path: Path) -> dict[str, str]:
-    """Class keys by group number. A blank label, `?` and `unknown` are no answer."""
+    """Class keys by group number. A blank label, `?`, `n/a` and `unknown` are no answer."""
     return {number: answer.label for number, answer in _read_form(path).items()}
 
 
 def _read_form(path: Path) -> dict[str, _Answer]:
     try:
-        for rows in read_sheets(path).values() if is_workbook(path) else read_text_splits(path):
-            for position, row in enumerate(rows):
-                columns = {class_key(text): column for column, text in row.cells.items()}
-                if {"group", "label"} <= columns.keys():
-                    return _answers(rows[position + 1 :], columns, max(row.cells))
+        if rows := read_from_header(path, lambda row: {"group", "label"} <= _columns(row).keys()):
+            return _answers(rows[0], rows[1:])
         raise TableError("it has no columns called group and label. Keep the header that discover wrote.")
     except TableError as error:
         raise TableError(f"{path}: {error}") from error
 
 
-def _answers(rows: list[Row], columns: dict[str, int], last_column: int) -> dict[str, _Answer]:
+def _columns(header: Row) -> dict[str, int]:
+    return {class_key(text): column for column, text in header.cells.items()}
+
+
+def _answers(header: Row, rows: list[Row]) -> dict[str, _Answer]:
+    columns = _columns(header)
     answers: dict[str, _Answer] = {}
     for row in rows:
-        if max(row.cells) > last_column:
+        if max(row.cells) > max(header.cells):
             raise TableError(f"line {row.line} has more cells than the header. Remove the extra separator.")
-        cells = {heading: row.cells.get(column, "") for heading, column in columns.items()}
-        if _is_yes_or_no(cells["label"]):
+        if _is_yes_or_no(label := row.name(columns["label"])):
             raise TableError(
-                f"line {row.line} has {cells['label']!r} for a label. Type the class's name, also to accept "
+                f"line {row.line} has {label!r} for a label. Type the class's name, also to accept "
                 "a suggestion, or leave it blank."
             )
-        number, answer = cells["group"], _Answer(class_key(cells["label"]), cells.get("picture", ""))
-        if answer.label in ("", UNKNOWN, "label"):
+        answer = _Answer(class_key(label), row.shown(columns.get("picture", -1)))
+        if answer.label in _NO_ANSWERS:
             continue
+        if not (whole := _WHOLE_NUMBER.fullmatch(row.shown(columns["group"]))):
+            raise TableError(
+                f"{row.quote(columns['group'])} is no group. Use the numbers on the contact sheet."
+            )
+        number = whole[1]
         if answers.setdefault(number, answer).label != answer.label:
             raise TableError(f"line {row.line} gives group {number} a second label. Keep one.")
     return answers
@@ -147,5 +156,5 @@ def _answers(rows: list[Row], columns: dict[str, int], last_column: int) -> dict
 
 def _is_yes_or_no(text: str) -> bool:
     """A number may be a class's code, and a dash is no answer."""
-    value = mark_value(text)
+    value = 1 if class_key(text) in ("ok", "okay") else mark_value(text)
     return value is not None and (text.isalpha() or (value > 0 and not class_key(text)))

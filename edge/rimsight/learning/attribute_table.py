@@ -1,6 +1,5 @@
 """The attribute table: a row for each defect class, a column for each attribute."""
 
-import reprlib
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
@@ -12,14 +11,8 @@ from numpy.typing import NDArray
 
 from rimsight.errors import TableError
 from rimsight.learning.marks import LETTER_X, TICKS, mark_value
-from rimsight.learning.spreadsheet import (
-    Row,
-    column_letters,
-    is_workbook,
-    read_sheets,
-    read_text_splits,
-    require_cell_count,
-)
+from rimsight.learning.rows import Row, column_letters, require_cell_count
+from rimsight.learning.spreadsheet import read_sheets
 from rimsight.names import GOOD, class_key
 
 _PREFERRED_SHEET = "attributes"
@@ -52,9 +45,7 @@ def read_attribute_table(path: Path | str) -> AttributeTable:
     """Read a CSV, TSV or xlsx file. A row for `good` is left out, as it describes no defect."""
     path = Path(path)
     try:
-        if is_workbook(path):
-            return _table(_choose_sheet(read_sheets(path)))
-        return _table(max(read_text_splits(path), key=_likeness_to_a_table))
+        return _table(_choose_sheet(read_sheets(path, _likeness_to_a_table)))
     except TableError as error:
         raise TableError(f"Attribute table {path}: {error}") from error
 
@@ -134,13 +125,13 @@ def _is_good_or_comment(row: Row, name_column: int) -> bool:
 def _attribute_names(header: Row, body: list[Row], name_column: int) -> dict[int, str]:
     names = {}
     for column in sorted({column for row in (header, *body) for column in row.cells} - {name_column}):
-        name = class_key(header.cells.get(column, ""))
+        name = class_key(header.name(column))
         if name in _NOTE_HEADINGS or (column < name_column and _numbers_the_rows(body, column)):
             continue
         if not name:
             row = next((row for row in body if column in row.cells), header)
             raise TableError(
-                f"{_cell(row, column)} has no attribute name above it on line {header.line}. "
+                f"{row.quote(column)} has no attribute name above it on line {header.line}. "
                 "Name the column, or clear it."
             )
         names[column] = name
@@ -158,7 +149,7 @@ def _numbers_the_rows(body: list[Row], column: int) -> bool:
 
 
 def _class_names(body: list[Row], name_column: int, attributes: dict[int, str]) -> tuple[str, ...]:
-    names = tuple(class_key(row.cells.get(name_column, "")) for row in body)
+    names = tuple(class_key(row.name(name_column)) for row in body)
     for row, name in zip(body, names, strict=True):
         if not name:
             raise TableError(
@@ -167,7 +158,7 @@ def _class_names(body: list[Row], name_column: int, attributes: dict[int, str]) 
             )
         if attributes.keys().isdisjoint(row.cells):
             raise TableError(
-                f"{_cell(row, name_column)} has no marks. Mark its attributes if it is a class, "
+                f"{row.quote(name_column)} has no marks. Mark its attributes if it is a class, "
                 "or delete the row."
             )
     if repeats := _repeats((name, str(row.line)) for row, name in zip(body, names, strict=True)):
@@ -177,10 +168,10 @@ def _class_names(body: list[Row], name_column: int, attributes: dict[int, str]) 
 
 
 def _value(row: Row, column: int, attribute: str) -> float:
-    value = mark_value(row.cells.get(column, "0"))
+    value = mark_value(row.shown(column) or "0")
     if value is None:
         raise TableError(
-            f"{_cell(row, column)} is not a mark for {attribute!r}. Write 1, x or yes; 0, no or nothing; "
+            f"{row.quote(column)} is not a mark for {attribute!r}. Write 1, x or yes; 0, no or nothing; "
             "or a share from 0 to 1, such as 0.5 or 50%. Head free text 'notes', and delete totals."
         )
     return value
@@ -188,11 +179,11 @@ def _value(row: Row, column: int, attribute: str) -> float:
 
 def _refuse_x_beside_ticks(body: list[Row], columns: Iterable[int]) -> None:
     cells = [(row, column) for row in body for column in columns if column in row.cells]
-    ticks = [(row, column) for row, column in cells if row.cells[column] in TICKS]
-    crosses = [(row, column) for row, column in cells if row.cells[column] in LETTER_X]
-    if ticks and crosses:
+    tick = next((row.quote(column) for row, column in cells if row.cells[column] in TICKS), None)
+    cross = next((row.quote(column) for row, column in cells if row.cells[column] in LETTER_X), None)
+    if tick and cross:
         raise TableError(
-            f"{_cell(*crosses[0])} could mean yes or no, because {_cell(*ticks[0])} is a tick. "
+            f"{cross} could mean yes or no, because {tick} is a tick. "
             "Use one sign for yes, and 0 or nothing for no."
         )
 
@@ -208,7 +199,3 @@ def _repeats(pairs: Iterable[tuple[_Key, str]]) -> dict[_Key, list[str]]:
     for key, item in pairs:
         groups[key].append(item)
     return {key: items for key, items in groups.items() if len(items) > 1}
-
-
-def _cell(row: Row, column: int) -> str:
-    return f"{reprlib.repr(row.cells[column])} (line {row.line}, column {column_letters(column)})"

@@ -8,6 +8,7 @@ from rimsight.errors import DataError
 from rimsight.inspection.picture_files import PICTURE_SUFFIXES, is_clutter, is_picture_name, pictures_under
 from rimsight.learning.attribute_table import AttributeTable
 from rimsight.names import GOOD, class_key
+from rimsight.progress import say
 
 _LAYOUT = "Give a folder that holds one subfolder of pictures for each class."
 _LOOSE_PICTURES_NAMED = 5
@@ -22,20 +23,26 @@ def read_class_folders(root: Path | str) -> dict[str, list[Path]]:
         entries = sorted(entry for entry in root.iterdir() if not is_clutter(entry.name))
         _refuse_strays(root, [entry for entry in entries if not entry.is_dir()])
         pictures = {entry: found for entry in entries if entry.is_dir() and (found := pictures_under(entry))}
+        for entry in entries:
+            if entry.is_dir() and entry not in pictures:
+                _warn_of_other_files(entry)
     except OSError as error:
         raise DataError(f"{error.filename}: {error.strerror}. Make it readable, or move it away.") from error
     if not pictures:
         raise DataError(f"No pictures ({', '.join(PICTURE_SUFFIXES)}) in {root}. {_LAYOUT}")
+    return {key: pictures[folder] for key, folder in sorted(by_class(pictures).items())}
 
-    folders: dict[str, Path] = {}
-    for folder in pictures:
+
+def by_class(folders: Iterable[Path]) -> dict[str, Path]:
+    named: dict[str, Path] = {}
+    for folder in folders:
         key = class_key(folder.name)
         if not key:
             raise DataError(f"The name of {folder} has no letter or digit. Name it after its class.")
-        if key in folders:
-            raise DataError(f"{folders[key]} and {folder} are both the class {key!r}. Merge or rename them.")
-        folders[key] = folder
-    return {key: pictures[folders[key]] for key in sorted(folders)}
+        if key in named:
+            raise DataError(f"{named[key]} and {folder} are both the class {key!r}. Merge or rename them.")
+        named[key] = folder
+    return named
 
 
 def require_rows(classes: Iterable[str], table: AttributeTable) -> None:
@@ -56,6 +63,14 @@ def require_rows(classes: Iterable[str], table: AttributeTable) -> None:
 
 def _nearest(name: str, rows: Iterable[str]) -> str:
     return "".join(f" (nearest row: {row!r})" for row in get_close_matches(name, rows, n=1, cutoff=0))
+
+
+def _warn_of_other_files(folder: Path) -> None:
+    """A folder of HEIC or WebP pictures would turn a seen class into a described one."""
+    if other := next(
+        (file for file in folder.iterdir() if not is_clutter(file.name) and file.is_file()), None
+    ):
+        say(f"Warning: {folder} has no JPEG, PNG, BMP or TIFF picture, only files such as {other.name}.")
 
 
 def _refuse_strays(root: Path, files: list[Path]) -> None:

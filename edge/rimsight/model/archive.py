@@ -31,7 +31,9 @@ class ModelFile:
             raise ValueError("it does not match its hash")
         self._archive = zipfile.ZipFile(handle)
         entries = self._archive.infolist()
-        if len(entries) > limits.MODEL_MEMBERS or any(e.compress_type != zipfile.ZIP_STORED for e in entries):
+        if len(entries) > limits.MODEL_MEMBERS:
+            raise ValueError(f"it has more than {limits.MODEL_MEMBERS:,} members")
+        if any(entry.compress_type != zipfile.ZIP_STORED for entry in entries):
             raise ValueError("it is some other kind of zip file")
         self.manifest = self._read_manifest()
         if sorted(self._archive.namelist()) != sorted([MANIFEST, *self.manifest.members]):
@@ -43,7 +45,7 @@ class ModelFile:
 
     def _read_manifest(self) -> Manifest:
         if self._archive.getinfo(MANIFEST).file_size > limits.MANIFEST_BYTES:
-            raise ValueError("its manifest is too large")
+            raise ValueError(f"its manifest is over the limit of {limits.MANIFEST_BYTES // limits.MIB} MiB")
         fields = json.loads(self._archive.read(MANIFEST))
         if fields["format"] > FORMAT_VERSION:
             raise ModelError(

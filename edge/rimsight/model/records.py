@@ -49,7 +49,7 @@ def _read(file: ModelFile, name: str, hint: Any) -> Any:
         return read_record(file, name, hint)
     try:
         array = np.load(io.BytesIO(file.read(f"{name}.npy")), allow_pickle=False)
-    except (ValueError, EOFError) as error:
+    except (ValueError, EOFError, MemoryError) as error:
         raise ModelError(f"The model's {name}.npy is not a plain array. Train it again.") from error
     if get_origin(hint) is tuple:
         return tuple(array.tolist())

@@ -35,9 +35,11 @@ class FolderConfig(SettingsTable):
     @field_validator("name_pattern")
     @classmethod
     def _check_pattern(cls, pattern: str) -> str:
+        if not pattern.isprintable():
+            raise ValueError("it holds a backslash escape; write it in 'single quotes'")
         try:
             groups = set(re.compile(pattern).groupindex)
-        except re.error as error:
+        except (re.error, OverflowError, RecursionError) as error:
             raise ValueError(f"it is not a regular expression: {error}") from None
         if not groups or groups - {"part_id", "recipe"}:
             raise ValueError("name its groups part_id or recipe, as in '(?P<part_id>[A-Z]-\\d+)'")

@@ -1,8 +1,9 @@
 """Reading the standard zero-shot benchmark files of Xian et al.: res101.mat and att_splits.mat."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import scipy.io
@@ -82,13 +83,24 @@ def read_benchmark(folder: Path) -> Split:
 def _load(path: Path, names: tuple[str, ...]) -> _MatFile:
     if not path.is_file():
         raise DataError(f"There is no file {path}. {_FIX}")
+    too_large = f"{path} is over {limits.BENCHMARK_FILE_BYTES // limits.MIB} MiB, packed or unpacked. {_FIX}"
     if path.stat().st_size > limits.BENCHMARK_FILE_BYTES:
-        raise DataError(f"{path} is over {limits.BENCHMARK_FILE_BYTES // limits.MIB} MiB. {_FIX}")
+        raise DataError(too_large)
     with path.open("rb") as file:
         try:
-            return _MatFile(path, scipy.io.loadmat(file, variable_names=names))
+            if _unpacked_bytes(file, names) <= limits.BENCHMARK_FILE_BYTES:
+                return _MatFile(path, scipy.io.loadmat(file, variable_names=names))
         except Exception as error:  # SciPy's parser raises many kinds
             raise DataError(
                 f"{path} is damaged, or is not a MATLAB file of version 7 or older. "
                 "Download it again, or save it with -v7."
             ) from error
+    raise DataError(too_large)
+
+
+def _unpacked_bytes(file: IO[bytes], names: tuple[str, ...]) -> int:
+    return sum(
+        math.prod(shape) * (8 if kind == "double" else 4)
+        for name, shape, kind in scipy.io.whosmat(file)
+        if name in names
+    )

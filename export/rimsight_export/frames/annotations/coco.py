@@ -10,8 +10,7 @@ from pydantic import BaseModel, ConfigDict
 from rimsight_export.frames.annotations import shapes
 from rimsight_export.frames.annotations.files import read_json_with
 from rimsight_export.frames.annotations.run_lengths import decode_runs
-from rimsight_export.frames.annotations.shapes import Annotation, Coordinate, Size
-from rimsight_export.frames.labelled import TrueRegion
+from rimsight_export.frames.annotations.shapes import Annotation, Coordinate, Shape, Size
 
 
 class _Entry(BaseModel):
@@ -69,29 +68,33 @@ def read_coco(file: Path) -> list[tuple[str, Annotation]]:
 
     def annotation(image: _Image) -> Annotation:
         own = objects[image.id]
+        shapes.require_region_count(len(own))
         labels = [shapes.defect_key(names[item.category_id]) for item in own]
         return Annotation(
-            file, labels, lambda size: map(_draw, labels, own, repeat(size)), (image.width, image.height)
+            file, labels, lambda size: map(_shape, labels, own, repeat(size)), (image.width, image.height)
         )
 
     return [(image.file_name, annotation(image)) for image in parsed.images]
 
 
-def _draw(label: str, item: _Object, size: Size) -> TrueRegion:
+def _shape(label: str, item: _Object, size: Size) -> Shape:
     if isinstance(runs := item.segmentation, _Runs):
         if runs.size[::-1] != size:
             raise ValueError(
                 f"image {item.image_id} is {size[0]} x {size[1]}, and a mask of it "
                 f"is {runs.size[1]} x {runs.size[0]}"
             )
-        return shapes.bitmap(label, decode_runs(runs.counts, *runs.size), (0, 0), size)
+        return Shape(0, lambda: shapes.bitmap(label, *decode_runs(runs.counts, *runs.size), size))
     outlines = [points for numbers in runs or () if len(points := shapes.pairs(numbers)) > 2]
+    if outlines:
+        shapes.require_pixels([number for outline in outlines for point in outline for number in point])
     if outlines and not _is_upright_box(outlines):
         return shapes.polygons(label, outlines, size)
     if outlines:
         return shapes.box(label, outlines[0], size)
     if not item.bbox or len(item.bbox) != 4:
         raise ValueError(f"an annotation of image {item.image_id} has no polygon, and no bbox of 4 numbers")
+    shapes.require_pixels(item.bbox)
     x, y, width, height = item.bbox
     return shapes.box(label, [(x, y), (x + width, y + height)], size)
 

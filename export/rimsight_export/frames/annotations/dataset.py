@@ -13,7 +13,7 @@ from rimsight_export.frames.annotations.files import blaming
 from rimsight_export.frames.annotations.masks import find_masks, mask_regions
 from rimsight_export.frames.annotations.picture_header import read_header
 from rimsight_export.frames.annotations.search import find_annotations
-from rimsight_export.frames.annotations.shapes import Annotation
+from rimsight_export.frames.annotations.shapes import Annotation, Shape, require_region_count
 from rimsight_export.frames.annotations.warning import warn_of
 from rimsight_export.frames.labelled import LabelledFrame, TrueRegion
 
@@ -46,11 +46,14 @@ def _read(data: Path, masks: Path | None) -> list[LabelledFrame] | None:
     classes = layout.folder_classes(root, pictures, annotations)
     mask_files = find_masks(masks, root, [p for p in classes if p not in annotations]) if masks else {}
     names = {picture: printable(picture.relative_to(root).as_posix()) for picture in pictures}
+    planned = {picture: _shapes(picture, annotation) for picture, annotation in annotations.items()}
+    _require_pixel_count(sum(shape.pixels for shapes in planned.values() for shape in shapes))
     budget, frames = _Budget(), []
     for picture in pictures:
         label, regions = classes.get(picture), Regions()
         if annotation := annotations.get(picture):
-            regions = _drawn(picture, annotation, budget)
+            with blaming(annotation.file):
+                regions = budget.take(shape.draw() for shape in planned[picture])
             if label == GOOD and annotation.labels:
                 raise _marked_though_good(picture, annotation.file)
             label = (label or _main_label(annotation, regions)) if annotation.labels else GOOD
@@ -88,17 +91,20 @@ class _Budget:
         for region in regions:
             taken.append(region)
             self._pixels += region.mask.size
-            if len(taken) > limits.REGIONS_PER_PICTURE:
-                raise ValueError(f"it marks more than {limits.REGIONS_PER_PICTURE:,} regions on one picture")
-            if self._pixels > limits.REGION_PIXELS:
-                raise DataError(
-                    f"The regions' boxes cover more than the limit of {limits.REGION_PIXELS // 10**6:,} "
-                    "megapixels in all. Use fewer or smaller pictures."
-                )
+            require_region_count(len(taken))
+            _require_pixel_count(self._pixels)
         return tuple(taken)
 
 
-def _drawn(picture: Path, annotation: Annotation, budget: _Budget) -> Regions:
+def _require_pixel_count(pixels: int) -> None:
+    if pixels > limits.REGION_PIXELS:
+        raise DataError(
+            f"The regions' boxes cover more than the limit of {limits.REGION_PIXELS // 10**6:,} "
+            "megapixels in all. Use fewer or smaller pictures."
+        )
+
+
+def _shapes(picture: Path, annotation: Annotation) -> tuple[Shape, ...]:
     header = read_header(picture)
     if header is None:
         return ()
@@ -115,7 +121,7 @@ def _drawn(picture: Path, annotation: Annotation, budget: _Budget) -> Regions:
             f"{header.size[0]} x {header.size[1]}. Use the picture that was annotated, or annotate this one."
         )
     with blaming(annotation.file):
-        return budget.take(annotation.draw(header.size))
+        return tuple(annotation.shapes(header.size))
 
 
 def _masked(picture: Path, mask: Path, label: str, budget: _Budget) -> Regions:

@@ -1,4 +1,4 @@
-"""Finding and opening the files that lie around a picture."""
+"""Opening the files that lie around a picture."""
 
 import json
 from collections.abc import Iterator
@@ -9,30 +9,23 @@ from xml.etree.ElementTree import ParseError
 
 from pydantic import ValidationError
 
-from rimsight import limits
+from rimsight import bounded_files, limits
 from rimsight.errors import DataError
-from rimsight.inspection.picture_files import is_clutter
 
 
-class Listings:
-    """Lists each folder once. Names are in lower case, since data sets often come from Windows."""
-
-    def __init__(self) -> None:
-        self._entries: dict[Path, dict[str, Path]] = {}
-
-    def __getitem__(self, folder: Path) -> dict[str, Path]:
-        if folder not in self._entries:
-            entries = sorted(folder.iterdir()) if folder.is_dir() else []
-            self._entries[folder] = {e.name.lower(): e for e in entries if not is_clutter(e.name)}
-        return self._entries[folder]
+def read_bytes(file: Path, limit: int | None = None) -> bytes:
+    return bounded_files.read_bytes(_regular(file), limit or limits.ANNOTATION_BYTES)
 
 
-def read_bytes(file: Path) -> bytes:
-    if file.stat().st_size > limits.ANNOTATION_BYTES:
-        raise ValueError(f"it is larger than the limit of {limits.ANNOTATION_BYTES // limits.MIB} MiB")
-    if not file.is_file():
+def read_text(file: Path, limit: int) -> str:
+    return bounded_files.read_text(_regular(file), limit)
+
+
+def _regular(file: Path) -> Path:
+    """Opening a pipe would wait for ever."""
+    if file.exists() and not file.is_file():
         raise ValueError("it is not a regular file")
-    return file.read_bytes()
+    return file
 
 
 def read_json_with(file: Path, *keys: str) -> dict[str, Any] | None:
@@ -45,13 +38,6 @@ def read_json_with(file: Path, *keys: str) -> dict[str, Any] | None:
     return parsed if isinstance(parsed, dict) and set(keys) <= parsed.keys() else None
 
 
-def read_lines(file: Path) -> list[str]:
-    try:
-        return [line.strip() for line in read_bytes(file).decode("utf-8-sig").splitlines()]
-    except UnicodeDecodeError:
-        raise ValueError("it is not UTF-8 text") from None
-
-
 @contextmanager
 def blaming(file: Path) -> Iterator[None]:
     """Readers raise ValueError with the cause alone, and this adds the file."""
@@ -62,6 +48,10 @@ def blaming(file: Path) -> Iterator[None]:
 
 
 def _cause(error: Exception) -> str:
+    if isinstance(error, RecursionError):
+        return "it is nested too deeply"
+    if isinstance(error, ParseError):
+        return f"it is not valid XML in UTF-8, or in the encoding that it declares ({error})"
     if isinstance(error, ValidationError):
         first = error.errors()[0]
         return f"{'.'.join(map(str, first['loc']))}: {first['msg'].removeprefix('Value error, ')}"

@@ -10,11 +10,10 @@ from pydantic import BaseModel, ConfigDict, Field
 from rimsight.inspection.masks import mask_strength
 from rimsight_export.frames.annotations import shapes
 from rimsight_export.frames.annotations.files import read_json_with
-from rimsight_export.frames.annotations.shapes import Annotation, Label, Point, Size
-from rimsight_export.frames.labelled import TrueRegion
+from rimsight_export.frames.annotations.shapes import Annotation, Label, Point, Shape, Size
 
 
-class _Shape(BaseModel):
+class _Entry(BaseModel):
     model_config = ConfigDict(coerce_numbers_to_str=True)
 
     label: Label
@@ -25,7 +24,7 @@ class _Shape(BaseModel):
 
 
 class _File(BaseModel):
-    shapes: list[_Shape]
+    shapes: list[_Entry]
     width: int | None = Field(default=None, alias="imageWidth")
     height: int | None = Field(default=None, alias="imageHeight")
 
@@ -34,16 +33,18 @@ def read_labelme(file: Path) -> Annotation | None:
     content = read_json_with(file, "shapes")
     if content is None:
         return None
+    if isinstance(content["shapes"], list):
+        shapes.require_region_count(len(content["shapes"]))
     parsed = _File.model_validate(content)
     return Annotation(
         file,
         [shape.label for shape in parsed.shapes],
-        lambda size: (_draw(shape, size) for shape in parsed.shapes),
+        lambda size: (_shape(shape, size) for shape in parsed.shapes),
         (parsed.width, parsed.height),
     )
 
 
-def _draw(shape: _Shape, size: Size) -> TrueRegion:
+def _shape(shape: _Entry, size: Size) -> Shape:
     label, points = shape.label, shape.points
     match shape.shape_type:
         case "polygon" | None:
@@ -55,6 +56,6 @@ def _draw(shape: _Shape, size: Size) -> TrueRegion:
         case "circle" if len(points) == 2:
             return shapes.circle(label, points[0], math.dist(*points), size)
         case "mask" if shape.mask:
-            mask = mask_strength(base64.b64decode(shape.mask)) > 0
-            return shapes.bitmap(label, mask, (int(points[0][0]), int(points[0][1])), size)
+            png, origin = base64.b64decode(shape.mask), (int(points[0][0]), int(points[0][1]))
+            return Shape(0, lambda: shapes.bitmap(label, mask_strength(png) > 0, origin, size))
     raise ValueError(f"a {shape.shape_type} of {label!r} is incomplete")

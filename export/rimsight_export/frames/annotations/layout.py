@@ -6,6 +6,7 @@ from pathlib import Path
 
 from rimsight.errors import DataError
 from rimsight.inspection.picture_files import pictures_under
+from rimsight.learning.class_folders import by_class
 from rimsight.names import GOOD, class_key
 from rimsight_export.frames.annotations.masks import is_mask_name
 from rimsight_export.frames.annotations.search import PICTURE_FOLDERS
@@ -52,19 +53,11 @@ def folder_classes(
     members = defaultdict(list)
     for picture in pictures:
         if picture.parent != data:
-            members[picture.relative_to(data).parts[0]].append(picture)
-    classes: dict[Path, str] = {}
-    folders: dict[str, str] = {}
-    for folder, inside in members.items():
-        key = class_key(folder)
-        holds_a_set = key in (*PICTURE_FOLDERS, *_SPLITS) or any(picture in annotations for picture in inside)
-        if holds_a_set and key not in (GOOD, *labels):
-            continue
-        if not key:
-            raise DataError(f"The name of {data / folder} has no letter or digit. Name it after its class.")
-        if folders.setdefault(key, folder) != folder:
-            raise DataError(
-                f"{data / folders[key]} and {data / folder} are both the class {key!r}. Merge or rename them."
-            )
-        classes |= dict.fromkeys(inside, key)
-    return classes
+            members[data / picture.relative_to(data).parts[0]].append(picture)
+
+    def is_class(folder: Path) -> bool:
+        key = class_key(folder.name)
+        holds_a_set = key in (*PICTURE_FOLDERS, *_SPLITS) or any(p in annotations for p in members[folder])
+        return key in (GOOD, *labels) or not holds_a_set
+
+    return {p: key for key, folder in by_class(filter(is_class, members)).items() for p in members[folder]}

@@ -9,7 +9,7 @@ import numpy as np
 from rimsight.errors import DataError
 from rimsight.inspection.masks import mask_strength
 from rimsight.inspection.picture_files import pictures_under
-from rimsight.names import class_key
+from rimsight.names import class_key, file_key
 from rimsight_export.frames.annotations import shapes
 from rimsight_export.frames.annotations.files import read_bytes
 from rimsight_export.frames.annotations.shapes import Size
@@ -43,7 +43,7 @@ def find_masks(folder: Path, data: Path, pictures: Sequence[Path]) -> dict[Path,
 
 
 def _place(relative: Path) -> tuple[str, ...]:
-    return *map(class_key, relative.parts[:-1]), relative.name.lower()
+    return *map(class_key, relative.parts[:-1]), file_key(relative.name)
 
 
 def mask_regions(file: Path, label: str, size: Size) -> Iterator[TrueRegion]:
@@ -58,8 +58,9 @@ def mask_regions(file: Path, label: str, size: Size) -> Iterator[TrueRegion]:
     _, parts, stats, _ = cv2.connectedComponentsWithStats((strength > _JOINING * brightest).astype(np.uint8))
     soft = bool(((strength > 0) & (strength < brightest / 2)).any())
     least = min(_CRUMB_PIXELS, _CRUMB_SHARE * stats[1:, cv2.CC_STAT_AREA].max()) if soft else 0
-    for part, (x, y, width, height, area) in enumerate(stats[1:].tolist(), 1):
+    for part in 1 + np.flatnonzero(stats[1:, cv2.CC_STAT_AREA] >= least):
+        x, y, width, height, _ = stats[part].tolist()
         window = np.s_[y : y + height, x : x + width]
         own = np.where(parts[window] == part, strength[window], 0)
-        if own.max() >= _SPECK * brightest and area >= least:
+        if own.max() >= _SPECK * brightest:
             yield shapes.bitmap(label, own >= own.max() / 2, (x, y), size)

@@ -8,12 +8,21 @@ _BITS, _VALUE, _SIGN, _MORE = 5, 0x1F, 0x10, 0x20
 _MOST_BITS = 64
 
 
-def decode_runs(counts: list[int] | str, height: int, width: int) -> NDArray[np.bool_]:
-    """[height, width]. Runs go down the columns, and alternate from background."""
+def decode_runs(
+    counts: list[int] | str, height: int, width: int
+) -> tuple[NDArray[np.bool_], tuple[int, int]]:
+    """Only the columns that hold the region, and their origin.
+
+    Runs go down the columns, and alternate from background.
+    """
     runs = _unpack(counts) if isinstance(counts, str) else counts
     if sum(runs) != height * width or min(runs) < 0:
         raise ValueError(f"the run lengths of a mask do not add up to its {width} x {height} pixels")
-    return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(width, height).T
+    left, above = divmod(runs[0], height)
+    runs = [above, *runs[1:]]
+    if len(runs) % 2:
+        runs[-1] %= height
+    return np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(-1, height).T, (left, 0)
 
 
 def _unpack(text: str) -> list[int]:

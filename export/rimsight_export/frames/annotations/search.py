@@ -5,9 +5,10 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path, PureWindowsPath
 
 from rimsight.errors import DataError
-from rimsight.names import GOOD, class_key
+from rimsight.inspection.picture_files import Listings
+from rimsight.names import GOOD, class_key, file_key
 from rimsight_export.frames.annotations.coco import read_coco
-from rimsight_export.frames.annotations.files import Listings, blaming
+from rimsight_export.frames.annotations.files import blaming
 from rimsight_export.frames.annotations.labelme import read_labelme
 from rimsight_export.frames.annotations.shapes import Annotation
 from rimsight_export.frames.annotations.voc import read_voc
@@ -43,7 +44,7 @@ def _own_files(data: Path, pictures: Sequence[Path], listings: Listings) -> Iter
     for picture in pictures:
         for folder in folders[picture.parent]:
             for suffix, read in readers.items():
-                file = listings[folder].get(picture.stem.lower() + suffix)
+                file = listings[folder].get(file_key(picture.stem) + suffix)
                 if file is None or file.name.lower() in NAME_FILES:
                     continue
                 with blaming(file):
@@ -70,7 +71,7 @@ def _coco_entries(
 ) -> Iterator[tuple[Path, Annotation]]:
     by_name = defaultdict(list)
     for picture in pictures:
-        by_name[picture.name.lower()].append(picture)
+        by_name[file_key(picture.name)].append(picture)
     folders = {f for parent in {p.parent for p in pictures} for f in (parent, *parent.parents)}
     folders = {folder for folder in folders if folder.is_relative_to(data)}
     folders |= {inner for folder in folders if (inner := listings[folder].get("annotations"))}
@@ -81,7 +82,7 @@ def _coco_entries(
         missing = []
         for name, annotation in entries:
             # A Windows path splits at either slash.
-            stated = PureWindowsPath(name.lower())
+            stated = PureWindowsPath(file_key(name))
             if namesakes := by_name.get(stated.name):
                 yield _meant(stated, namesakes, file), annotation
             else:
@@ -96,7 +97,12 @@ def _meant(stated: PureWindowsPath, namesakes: list[Path], file: Path) -> Path:
         ending = zip(reversed(stated.parts), reversed(picture.parts), strict=False)
         nearness = sum(picture.is_relative_to(folder) for folder in file.parents)
         named = picture.parent.name.lower() in file.stem.lower().split("_")
-        return sum(a == b.lower() for a, b in ending), class_key(picture.parent.name) != GOOD, nearness, named
+        return (
+            sum(a == file_key(b) for a, b in ending),
+            class_key(picture.parent.name) != GOOD,
+            nearness,
+            named,
+        )
 
     best, *others = sorted(namesakes, key=likeness, reverse=True)
     if others and likeness(others[0]) == likeness(best):

@@ -1,5 +1,6 @@
 """Pascal VOC: an XML file of boxes for each picture."""
 
+import io
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -7,8 +8,7 @@ from pydantic import BaseModel
 
 from rimsight_export.frames.annotations import shapes
 from rimsight_export.frames.annotations.files import read_bytes
-from rimsight_export.frames.annotations.shapes import Annotation, Coordinate, Label, Size
-from rimsight_export.frames.labelled import TrueRegion
+from rimsight_export.frames.annotations.shapes import Annotation, Coordinate, Label, Shape, Size
 
 
 class _Size(BaseModel):
@@ -23,7 +23,8 @@ class _Object(BaseModel):
     xmax: Coordinate
     ymax: Coordinate
 
-    def draw(self, size: Size) -> TrueRegion:
+    def shape(self, size: Size) -> Shape:
+        shapes.require_pixels((self.xmin, self.ymin, self.xmax, self.ymax))
         # VOC counts pixels from 1, and includes both ends.
         (left, right), (top, bottom) = sorted((self.xmin, self.xmax)), sorted((self.ymin, self.ymax))
         return shapes.box(self.name, [(max(left - 1, 0), max(top - 1, 0)), (right, bottom)], size)
@@ -31,19 +32,20 @@ class _Object(BaseModel):
 
 def read_voc(file: Path) -> Annotation | None:
     """None for XML of another kind."""
-    root = ElementTree.fromstring(read_bytes(file))
+    events = ElementTree.iterparse(io.BytesIO(read_bytes(file)), ("start", "end"))
+    _, root = next(events)
     if _tag(root) != "annotation":
         return None
-    objects = [
-        _Object.model_validate(_texts(element) | _texts(element.find("{*}bndbox")))
-        for element in root.iter()
-        if _tag(element) == "object"
-    ]
+    objects = []
+    for event, element in events:
+        if event == "end" and _tag(element) == "object":
+            objects.append(_Object.model_validate(_texts(element) | _texts(element.find("{*}bndbox"))))
+            shapes.require_region_count(len(objects))
     stated = _Size.model_validate(_texts(root.find("{*}size")))
     return Annotation(
         file,
         [item.name for item in objects],
-        lambda size: (item.draw(size) for item in objects),
+        lambda size: (item.shape(size) for item in objects),
         (stated.width, stated.height),
     )
 

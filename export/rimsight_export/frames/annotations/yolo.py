@@ -1,14 +1,16 @@
 """YOLO: a text file for each picture, with class numbers and fractions of the picture's size."""
 
+import io
 from collections.abc import Iterable
 from pathlib import Path
 
 from pydantic import BaseModel
 
+from rimsight import limits
+from rimsight.inspection.picture_files import Listings
 from rimsight_export.frames.annotations import shapes
-from rimsight_export.frames.annotations.files import Listings, blaming, read_bytes, read_lines
-from rimsight_export.frames.annotations.shapes import Annotation, Size
-from rimsight_export.frames.labelled import TrueRegion
+from rimsight_export.frames.annotations.files import blaming, read_bytes, read_text
+from rimsight_export.frames.annotations.shapes import Annotation, Shape, Size
 
 NAME_FILES = ("classes.txt", "obj.names", "data.yaml", "data.yml", "dataset.yaml")
 _OVERSHOOT = 0.5  # shapes may hang over the edge, but larger numbers are pixels
@@ -29,9 +31,13 @@ class YoloReader:
         names = self._names_for(file)
         if names is None and read_bytes(file).translate(None, b"0123456789.e- \t\r\n\xef\xbb\xbf"):
             return None
-        rows = [_row(line, number, names) for number, line in enumerate(read_lines(file), 1) if line]
+        rows = []
+        for number, line in enumerate(io.StringIO(read_text(file, limits.ANNOTATION_BYTES)), 1):
+            if line := line.strip():
+                rows.append(_row(line, number, names))
+                shapes.require_region_count(len(rows))
         return Annotation(
-            file, [label for label, _ in rows], lambda size: (_draw(*row, size) for row in rows)
+            file, [label for label, _ in rows], lambda size: (_shape(*row, size) for row in rows)
         )
 
     def _names_for(self, file: Path) -> dict[int, str] | None:
@@ -50,9 +56,16 @@ class YoloReader:
 
 
 def _read_names(file: Path) -> dict[int, str]:
-    names = _yaml_names(file) if file.suffix.lower() in (".yaml", ".yml") else read_lines(file)
+    names = _yaml_names(file) if file.suffix.lower() in (".yaml", ".yml") else _listed_names(file)
     numbered = names if isinstance(names, dict) else dict(enumerate(names))
     return {number: name for number, name in numbered.items() if name}
+
+
+def _listed_names(file: Path) -> list[str]:
+    names = [line.strip() for line in read_text(file, limits.CLASS_LIST_BYTES).rstrip().splitlines()]
+    if "" in names:
+        raise ValueError(f"line {names.index('') + 1} is blank, so the later names' numbers are in doubt")
+    return names
 
 
 def _yaml_names(file: Path) -> dict[int, str] | list[str]:
@@ -62,7 +75,7 @@ def _yaml_names(file: Path) -> dict[int, str] | list[str]:
         raise ValueError("YAML needs the 'export' extra; a classes.txt beside it does not") from None
     try:
         # BaseLoader builds only strings, so a class called `no` or `010` keeps its name.
-        content = yaml.load(read_bytes(file), yaml.BaseLoader)
+        content = yaml.load(read_bytes(file, limits.CLASS_LIST_BYTES), yaml.BaseLoader)
     except yaml.YAMLError as error:
         raise ValueError(" ".join(str(error).split())) from error
     return _Config.model_validate(content if isinstance(content, dict) else {}).names
@@ -84,7 +97,7 @@ def _row(line: str, number: int, names: dict[int, str] | None) -> tuple[str, lis
     return shapes.defect_key(names[int(index)]), values
 
 
-def _draw(label: str, values: list[float], size: Size) -> TrueRegion:
+def _shape(label: str, values: list[float], size: Size) -> Shape:
     points = [(x * size[0], y * size[1]) for x, y in shapes.pairs(values)]
     if len(points) > 2:
         return shapes.polygons(label, [points], size)
