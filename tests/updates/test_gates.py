@@ -33,6 +33,16 @@ def test_offering_again_after_a_restart_is_no_way_round_a_hold(rig, blind):
     assert (rig.start().offer(blind).phase, rig.install(blind).phase) == ("held", "held")
 
 
+@pytest.mark.parametrize("frames", [0, 1])
+def test_a_hold_outlasts_another_offer_and_a_restart(rig, engineer, blind, frames):
+    held = rig.offer(blind)
+    assert rig.offer(engineer.sign(rig.model, 3, name="another")).phase == "refused"
+    rig.start()
+    for _ in range(frames):
+        rig.see("good")
+    assert (rig.offer(blind), rig.running) == (held, 1)
+
+
 def test_a_pointer_can_accept_the_changes(rig, blind):
     rig.offer(blind)
     assert rig.offer(blind, accept_changes=True).phase == "probation"

@@ -166,9 +166,8 @@ class Installer:
         candidate = Slot(model=signed.id, key=signed.key, proven=False)
         slot, findings = tried(self._store, candidate, keeper.state.lessons, cancelled, pictures=pictures)
         self._interruptions.clear()
-        shadow = Shadow.comparing(opinions, findings.opinions)
-        if update.shadow and not pictures:
-            shadow = update.shadow  # from before a restart
+        earlier = update.shadow or keeper.state.shadows.get(signed.id.sha256)
+        shadow = Shadow.comparing(opinions, findings.opinions).or_earlier(earlier)
         doubts = doubts_about(findings, keeper)
         inspector = self._store.load(slot)
         with keeper.lock:
@@ -179,7 +178,7 @@ class Installer:
             check_release(signed.id, keeper.state, keeper.trusted)
             if reason := objection(keeper.state, doubts, shadow, self._config.most_disagreement):
                 _log.warning("Holding %s. %s", signed.id, reason)
-                keeper.commit(keeper.state.with_update(phase="held", detail=reason, shadow=shadow))
+                keeper.commit(keeper.state.holding(signed.id, reason, shadow))
                 return
             going_live = keeper.state.with_update(phase="probation", detail="", shadow=shadow, pointer=None)
             keeper.commit(going_live.running(slot), inspector)

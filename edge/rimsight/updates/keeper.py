@@ -3,18 +3,17 @@
 import logging
 import threading
 from collections.abc import Callable
+from contextlib import ExitStack
 
 from rimsight.alarms import Alarms
 from rimsight.errors import ConfigError, ModelError, RimsightError, UpdateError
 from rimsight.inspection.inspector import Inspector
 from rimsight.inspection.result import printable
-from rimsight.model.archive import open_model
 from rimsight.updates.keys import read_public_key, short
 from rimsight.updates.probation import Probation
 from rimsight.updates.settings import ModelSetup
-from rimsight.updates.state import Slot, State
-from rimsight.updates.statements import ReleaseId
-from rimsight.updates.store import ModelStore
+from rimsight.updates.state import Slot, State, with_configured
+from rimsight.updates.store import ModelStore, release_of
 from rimsight.updates.trust import Roots, trusted_keys
 
 _log = logging.getLogger("rimsight")
@@ -39,19 +38,24 @@ class Keeper:
         self.configured_was_taught = False
         stored, self.is_saved = self.store.read_state()
         self.inspector: Inspector
-        self.state = self._with_configured(stored)
-        if stored and self.state != stored:
-            self.is_saved = False
-        self._start()
+        with ExitStack() as opened:
+            try:
+                file = opened.enter_context(self.store.configured())
+            except ModelError as error:
+                if stored is None:
+                    raise
+                _log.warning("%s", error)
+                self.state = stored
+            else:
+                self.configured_was_taught = file.manifest.lessons is not None
+                self.state = with_configured(stored, release_of(file))
+            if stored and self.state != stored:
+                self.is_saved = False
+            self._start()
 
     @property
     def trusted(self) -> set[str]:
         return trusted_keys(self.state, self.roots)
-
-    @property
-    def was_updated(self) -> bool:
-        """Whether the running model may differ from the one that the settings were written for."""
-        return bool(self.state.current.key) or self.state.current.lessons != self.state.lessons
 
     def commit(self, state: State, inspector: Inspector | None = None) -> None:
         """Raises OSError, and then changes nothing in memory."""
@@ -169,24 +173,6 @@ class Keeper:
             )
             return state.left_for(slots, reason), other
         return state.with_current(taught=slot.taught), inspector
-
-    def _with_configured(self, stored: State | None) -> State:
-        """Putting another model into station.toml is a decision made at the station, so it wins."""
-        try:
-            with open_model(self.setup.model) as file:
-                model = ReleaseId(name=file.manifest.name, release=file.manifest.version, sha256=file.sha256)
-                self.configured_was_taught = file.manifest.lessons is not None
-        except ModelError as error:
-            if stored is None:
-                raise
-            _log.warning("%s", error)
-            return stored
-        if stored is None:
-            return State(configured=model.sha256, slots=(Slot(model=model),))
-        if stored.configured == model.sha256:
-            return stored
-        signed = tuple(slot for slot in stored.slots if slot.key)
-        return stored.but(configured=model.sha256, slots=signed, update=None).running(Slot(model=model))
 
     def _first_that_runs(self, slots: tuple[Slot, ...]) -> tuple[tuple[Slot, ...], Inspector | None]:
         for number, slot in enumerate(slots):

@@ -47,6 +47,12 @@ class Shadow(Record):
     def disagreement(self) -> float:
         return sum(self.changed.values()) / max(self.frames, 1)
 
+    def or_earlier(self, earlier: "Shadow | None") -> "Shadow":
+        """The few frames since a restart do not clear a model that more frames spoke against."""
+        if earlier and earlier.frames > self.frames and earlier.disagreement >= self.disagreement:
+            return earlier
+        return self
+
     def __str__(self) -> str:
         changes = ", ".join(f"{count} from {change}" for change, count in self.changed.items())
         return (

@@ -9,7 +9,7 @@ from rimsight.updates.statements import Hex32, Pointer, Record, ReleaseId
 
 STATE_FORMAT = 1
 _KEPT_MODELS = 3
-_REMEMBERED_FAILURES = 200
+_REMEMBERED_MODELS = 200
 
 Phase = Literal["fetching", "checking", "held", "probation", "installed", "refused", "rolled_back"]
 
@@ -58,6 +58,7 @@ class State(Record):
     hold: bool = False
     update: Update | None = None
     failed: dict[Hex32, str] = Field(default={})
+    shadows: dict[Hex32, Shadow] = Field(default={})  # of held models, which outlast other offers
     newest: dict[Hex32, ReleaseId] = Field(default={})  # installed, by signer
     counters: dict[str, int] = Field(default={})
     added_keys: dict[Hex32, Hex32] = Field(default={})  # each with the key that vouches for it
@@ -68,6 +69,15 @@ class State(Record):
     @property
     def current(self) -> Slot:
         return self.slots[0]
+
+    @property
+    def lacks_lessons(self) -> bool:
+        return self.current.lessons != self.lessons
+
+    @property
+    def was_updated(self) -> bool:
+        """Whether the current model may differ from the one that the settings were written for."""
+        return bool(self.current.key) or self.lacks_lessons
 
     def but(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
@@ -88,7 +98,11 @@ class State(Record):
         return self.but(slots=(slot, *others), newest=newest, deaths=int(not slot.proven))
 
     def remembering(self, model: ReleaseId, reason: str) -> Self:
-        return self.but(failed=dict([*self.failed.items(), (model.sha256, reason)][-_REMEMBERED_FAILURES:]))
+        return self.but(failed=dict([*self.failed.items(), (model.sha256, reason)][-_REMEMBERED_MODELS:]))
+
+    def holding(self, model: ReleaseId, reason: str, shadow: Shadow) -> Self:
+        shadows = dict([*self.shadows.items(), (model.sha256, shadow)][-_REMEMBERED_MODELS:])
+        return self.with_update(phase="held", detail=reason, shadow=shadow).but(shadows=shadows)
 
     def left_for(self, slots: tuple[Slot, ...], reason: str) -> Self:
         """After the current model is given up. An update that is under way goes on."""
@@ -98,3 +112,13 @@ class State(Record):
             shadow = update.shadow if update and update.model == left.model else None
             update = Update(model=left.model, key=left.key, phase="rolled_back", detail=reason, shadow=shadow)
         return self.but(slots=slots, deaths=int(not slots[0].proven), update=update)
+
+
+def with_configured(stored: State | None, model: ReleaseId) -> State:
+    """Putting another model into station.toml is a decision made at the station, so it wins."""
+    if stored is None:
+        return State(configured=model.sha256, slots=(Slot(model=model),))
+    if stored.configured == model.sha256:
+        return stored
+    signed = tuple(slot for slot in stored.slots if slot.key)
+    return stored.but(configured=model.sha256, slots=signed, update=None).running(Slot(model=model))

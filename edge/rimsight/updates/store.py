@@ -8,16 +8,18 @@ import hashlib
 import json
 import logging
 import shutil
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 
 from rimsight.errors import ModelError, RimsightError, UpdateError
 from rimsight.inspection.inspector import Inspector
 from rimsight.inspection.settings import InspectionSettings
-from rimsight.model.archive import open_model
+from rimsight.model.archive import ModelFile, open_model
 from rimsight.updates import disk
 from rimsight.updates.settings import ModelSetup
 from rimsight.updates.state import STATE_FORMAT, Slot, State
+from rimsight.updates.statements import ReleaseId
 
 _log = logging.getLogger("rimsight")
 _COPIES = ("state.json", "state-copy.json")  # in case one decays
@@ -27,6 +29,7 @@ class ModelStore:
     def __init__(self, setup: ModelSetup) -> None:
         self.setup = setup
         self.folder = setup.state_dir / "models"
+        self._configured: ModelFile | None = None
 
     def file(self, sha256: str) -> Path:
         return self.folder / f"{sha256}.rsm"
@@ -41,6 +44,16 @@ class ModelStore:
     def running_file(self, slot: Slot) -> Path:
         return self.file(slot.taught.sha256) if slot.taught else self.released_file(slot)
 
+    @contextmanager
+    def configured(self) -> Iterator[ModelFile]:
+        """The model in station.toml. While it is open, `load` need not hash it again."""
+        with open_model(self.setup.model) as file:
+            self._configured = file
+            try:
+                yield file
+            finally:
+                self._configured = None
+
     def load(self, slot: Slot, settings: InspectionSettings | None = None) -> Inspector:
         """Reads twice before it blames the disk, since a model that cannot be read is given up."""
         arguments = (self.running_file(slot), (slot.taught or slot.model).sha256, settings)
@@ -52,9 +65,13 @@ class ModelStore:
         return self._load(*arguments)
 
     def _load(self, path: Path, sha256: str, settings: InspectionSettings | None) -> Inspector:
-        setup = self.setup
+        setup, known = self.setup, self._configured
         try:
-            with open_model(path, sha256) as file:
+            with (
+                nullcontext(known)
+                if known and (path, sha256) == (setup.model, known.sha256)
+                else open_model(path, sha256)
+            ) as file:
                 return Inspector(file, setup.provider, setup.threads, settings or setup.inspection)
         except OSError as error:
             raise ModelError(f"The model {path} cannot be read: {error.strerror}.") from error
@@ -99,6 +116,10 @@ class ModelStore:
                     shutil.rmtree(path)
                 else:
                     path.unlink()
+
+
+def release_of(file: ModelFile) -> ReleaseId:
+    return ReleaseId(name=file.manifest.name, release=file.manifest.version, sha256=file.sha256)
 
 
 def _digest(fields: object) -> str:

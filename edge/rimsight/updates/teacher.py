@@ -20,7 +20,7 @@ class Teacher:
     def is_behind(self) -> bool:
         """After a rollback or a change in station.toml, the model may lack some lessons."""
         state = self._keeper.state
-        return state.current.lessons != state.lessons and self._hopeless != (state.current, state.lessons)
+        return state.lacks_lessons and self._hopeless != (state.current, state.lessons)
 
     def teach(self, lesson: str) -> list[str]:
         """Applies a new lesson, and says what was learnt. One that cannot be applied is removed."""

@@ -14,6 +14,7 @@ from rimsight.inspection.result import Result, printable
 from rimsight.model.archive import open_model
 from rimsight.updates import disk
 from rimsight.updates.shadow import Opinion
+from rimsight.updates.store import release_of
 from rimsight.updates.trial import Findings, Miss, Trial
 
 
@@ -35,7 +36,7 @@ def _try_model(trial: Trial) -> Findings:
     findings, setup = Findings(), trial.setup
     rejects: list[tuple[str, Path]] = []
     with open_model(trial.file, trial.model.sha256) as file:
-        if (file.manifest.name, file.manifest.version) != (trial.model.name, trial.model.release):
+        if release_of(file) != trial.model:
             raise ModelError(f"Its manifest does not say {trial.model}, so its Results would mislead.")
         inspector = Inspector(file, setup.provider, 1, setup.without_rules)
         is_taught = False
