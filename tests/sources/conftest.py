@@ -37,7 +37,7 @@ class WatchedFolder:
         self.alarms = Alarms()
         database = self._running.enter_context(open_database(config.state_dir, self.alarms))
         self.journal = Journal(database, config, self.alarms, on_spooled=lambda: None)
-        self.source = FolderSource(config.source, self.journal, self.alarms)
+        self.source = FolderSource(config.source, self.journal.spool, self.alarms)
         thread = threading.Thread(target=self.source.run)
         thread.start()
         self._running.callback(thread.join)
@@ -48,7 +48,7 @@ class WatchedFolder:
 
     def frames(self):
         # Not `spooled`, which hands out a restart's leftovers singly and counts each as a retry.
-        spooled = self.journal._frames(0, 10**6, 10**9)
+        spooled = self.journal.spool._frames(0, 10**6, 10**9)
         return [frame for _, frame in spooled if not frame.file.startswith("marker")]
 
     def taken(self):
@@ -63,7 +63,7 @@ class WatchedFolder:
         self._markers += 1
         marker = f"marker{self._markers}.jpg"
         (self.path / marker).write_bytes(_encode(0))
-        wait_until(lambda: self.journal.file_record(marker) and not self.source.waiting_files)
+        wait_until(lambda: self.journal.spool.file_record(marker) and not self.source.waiting_files)
         return self.taken()
 
     def give_results(self, frames):

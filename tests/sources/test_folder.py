@@ -212,5 +212,5 @@ def test_deleted_files_are_forgotten(any_folder, encode):
     any_folder.wait_for(1)
     any_folder.settled()
     (any_folder.path / "a.jpg").unlink()
-    wait_until(lambda: not any_folder.journal.file_record("a.jpg"))
-    assert list(any_folder.journal.file_names("")) == ["marker1.jpg"]
+    wait_until(lambda: not any_folder.journal.spool.file_record("a.jpg"))
+    assert list(any_folder.journal.spool.file_names("")) == ["marker1.jpg"]

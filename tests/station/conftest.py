@@ -48,7 +48,7 @@ class Backend:
         defects = [Defect(label=label, basis="seen", confidence=1, box=(0, 0, 8, 8)) for label in labels]
         result = Result(verdict="fail", defects=defects, model=MODEL, timing_ms={"total": 1})
         frames = [Frame("a.jpg", b"picture") for _ in range(count)]
-        self.journal.accept(frames, {})
+        self.journal.spool.accept(frames, {})
         results = self.journal.record([(frame, result) for frame in frames])
         if self._publisher:
             self._publisher.wake()

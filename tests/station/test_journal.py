@@ -22,21 +22,23 @@ def test_commits_survive_a_power_cut(backend):
 def test_epoch_seq_and_spool_outlive_a_restart(backend):
     [first] = backend.open().add(1)
     frame = Frame("a.jpg", b"picture", file="\udce9.jpg")
-    backend.journal.accept([frame], {})
-    assert [spooled for _, spooled in backend.open().journal.spooled(0, 9, 9)] == [frame]
+    backend.journal.spool.accept([frame], {})
+    assert [spooled for _, spooled in backend.open().journal.spool.spooled(0, 9, 9)] == [frame]
     [second] = backend.add(1)
     assert (second.epoch, second.seq) == (first.epoch, 2)
 
 
 def test_a_picture_that_kills_every_start_becomes_an_error_and_spares_its_neighbours(backend):
-    backend.open().journal.accept([Frame(name, b"picture") for name in ("before", "deadly", "after")], {})
+    backend.open().journal.spool.accept(
+        [Frame(name, b"picture") for name in ("before", "deadly", "after")], {}
+    )
     result = Result(verdict="fail", model=MODEL, timing_ms={"total": 1})
     faults, starts = {}, 0
-    while backend.journal.spooled_frames and starts < 9:
+    while backend.journal.spool.frame_count and starts < 9:
         journal, position, starts = backend.open().journal, 0, starts + 1
-        while offered := journal.spooled(position, 9, 999):
+        while offered := journal.spool.spooled(position, 9, 999):
             [(position, frame)] = offered
-            assert journal.spooled(position, 9, 999) == []
+            assert journal.spool.spooled(position, 9, 999) == []
             if frame.source == "deadly" and not frame.fault:
                 break
             faults[frame.source] = frame.fault
@@ -48,7 +50,7 @@ def test_a_picture_that_kills_every_start_becomes_an_error_and_spares_its_neighb
 
 def test_finished_files_that_leave_no_room_for_results_raise_the_alarm(backend):
     journal = backend.open(journal={"budget_mb": 1}).journal
-    journal.accept([], {f"{n:0200}.jpg": FileRecord(Stamp(1, 1, 1), b"", "id") for n in range(6000)})
+    journal.spool.accept([], {f"{n:0200}.jpg": FileRecord(Stamp(1, 1, 1), b"", "id") for n in range(6000)})
     backend.add(1)
     journal.maintain()
     assert "finished files" in backend.alarms.active()["journal_over_budget"]
@@ -87,10 +89,10 @@ def test_a_full_disk_uses_up_no_seq(backend):
     backend.database.execute("PRAGMA max_page_count = 1")
     with pytest.raises(JournalError, match="full"):
         backend.add(1, labels=["x" * 100_000])
-    assert not backend.journal.has_room()
+    assert not backend.journal.spool.has_room()
     backend.database.execute("PRAGMA max_page_count = 1000")
     assert backend.add(1)[0].seq == 2
-    assert backend.journal.has_room()
+    assert backend.journal.spool.has_room()
     assert not backend.alarms.active()
 
 

@@ -15,9 +15,10 @@ from rimsight.backup.named_files import NamedFiles
 from rimsight.errors import ConfigError, JournalError, UpdateError
 from rimsight.history import index
 from rimsight.history.pictures import pictures_folder
+from rimsight.history.search import read_only
 from rimsight.inspection.result import utc_now
 from rimsight.station.config import StationConfig, load_config
-from rimsight.station.journal_file import FILE_NAME, LOCK, is_running, read_only, require_whole
+from rimsight.station.journal_file import FILE_NAME, LOCK, is_running, require_whole
 from rimsight.updates import disk
 from rimsight.updates.ownership import as_owner_of
 from rimsight.updates.store import ModelStore
@@ -70,7 +71,7 @@ def _add_settings(writer: Writer, config_path: Path, named: NamedFiles, saved: S
         writer.add(SETTINGS, file)
     for number, (written, path) in enumerate(named.public.items()):
         with path.open("rb") as file:
-            if b"PRIVATE KEY-----" in file.read(2**20):
+            if b"PRIVATE KEY-----" in file.read(limits.MIB):
                 saved.notes.append(f"{path} holds a private key, and is left out.")
                 continue
             file.seek(0)

@@ -162,5 +162,5 @@ class _Bench:
             self._journal.record_parts(results, lambda result: result)
             return
         frames = [Frame("bench", bytes(part.pictures[""])) for part, _ in judged]
-        self._journal.accept(frames, {})
+        self._journal.spool.accept(frames, {})
         self._journal.record(list(zip(frames, results, strict=True)))

@@ -35,12 +35,16 @@ class Search:
         return _EARLIEST if self.since is None else self.since, _LATEST if self.until is None else self.until
 
 
+def read_only(path: Path) -> sqlite3.Connection:
+    """SQLite gives the files that it makes beside a database to that one's owner, also when root reads."""
+    # A download is written by one thread after another.
+    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True, check_same_thread=False)
+
+
 @contextmanager
 def open_history(journal: Path) -> Iterator["History"]:
     try:
-        address = f"{journal.absolute().as_uri()}?mode=ro"
-        # A download is written by one thread after another.
-        with closing(sqlite3.connect(address, uri=True, check_same_thread=False)) as database:
+        with closing(read_only(journal)) as database:
             yield History(database)
     except sqlite3.Error as error:
         raise JournalError(f"Cannot read {journal}: {error}.") from None

@@ -2,8 +2,10 @@
 
 import hashlib
 import os
+import stat
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from rimsight.sources.frame import Frame
@@ -21,6 +23,15 @@ def stamp_of(status: os.stat_result) -> Stamp:
     # Cameras with no clock send times that do not fit SQLite's integers.
     modified_ns = max(-(2**63), min(status.st_mtime_ns, 2**63 - 1))
     return Stamp(status.st_size, modified_ns, max(-(2**63), min(status.st_ctime_ns, 2**63 - 1)))
+
+
+def stamp_at(path: Path) -> Stamp | None:
+    """None unless an ordinary file is there."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return stamp_of(status) if stat.S_ISREG(status.st_mode) else None
 
 
 def digest_of(content: bytes) -> bytes:

@@ -2,12 +2,42 @@
 
 import os
 import shutil
+import time
 from itertools import count
 from pathlib import Path
 
-from rimsight.sources.file_records import FileRecord, digest_of, stamp_of
+from rimsight.alarms import Alarms
+from rimsight.inspection.result import printable
+from rimsight.sources.file_records import FileRecord, Intake, digest_of, stamp_at, stamp_of
+from rimsight.sources.settings import FolderConfig
 
 CLAIM_PREFIX = ".rimsight-"
+_PAUSE_SECONDS = 2.0
+
+
+class FinishedFiles:
+    def __init__(self, config: FolderConfig, intake: Intake, alarms: Alarms) -> None:
+        self._config, self._intake, self._alarms = config, intake, alarms
+        self._paused_until = 0.0
+
+    def clear_if_done(self, name: str) -> None:
+        config = self._config
+        if config.finished == "keep":
+            return
+        record = self._intake.record(name)
+        if not (record and record.digest and self._intake.has_result(record)):
+            return
+        if stamp_at(config.path / name) != record.stamp or time.monotonic() < self._paused_until:
+            return
+        try:
+            if clear_away(config.path / name, record, config.move_to and config.move_to / name):
+                self._intake.forget(name)
+        except OSError as error:
+            # Each failed attempt causes events, which would set off the next one at once.
+            self._paused_until = time.monotonic() + _PAUSE_SECONDS
+            self._alarms.set("finished_files", f"Cannot {config.finished} {printable(name)}: {error}.")
+        else:
+            self._alarms.clear("finished_files")
 
 
 def clear_away(path: Path, record: FileRecord, destination: Path | None) -> bool:

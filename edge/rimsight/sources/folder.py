@@ -1,22 +1,18 @@
 """Takes each picture that arrives in a folder into the spool, once, and only when it is whole."""
 
 import os
-import stat
 import time
 from collections import deque
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from pathlib import Path
 
 from rimsight import limits
 from rimsight.alarms import Alarms
 from rimsight.errors import JournalError
 from rimsight.inspection.picture_files import is_clutter, is_picture_name
-from rimsight.inspection.result import printable
-from rimsight.sources.completeness import beginning_of, is_whole, may_be_preallocated
 from rimsight.sources.file_events import Change, FileEvent, FileEvents
-from rimsight.sources.file_records import FileRecord, Intake, Spool, Stamp, digest_of, stamp_of
-from rimsight.sources.finished_files import clear_away
+from rimsight.sources.file_records import Intake, Spool, Stamp, stamp_at
+from rimsight.sources.file_taker import FileTaker
+from rimsight.sources.finished_files import FinishedFiles
 from rimsight.sources.folder_scan import FolderScan
 from rimsight.sources.frame import Frame
 from rimsight.sources.settings import FolderConfig
@@ -33,12 +29,13 @@ class FolderSource:
     """`run` has a thread of its own. Other threads call only `finished` and `stop`."""
 
     def __init__(self, config: FolderConfig, spool: Spool, alarms: Alarms) -> None:
-        self.lost_files = 0
         self._config = config
         self._root = config.path
         self._spool = spool
         self._alarms = alarms
         self._intake = Intake(spool)
+        self._clear_away = FinishedFiles(config, self._intake, alarms).clear_if_done
+        self._taker = FileTaker(config, self._intake, alarms, on_taken_before=self._clear_away)
         self._waiting = WaitingFiles()
         self._events = FileEvents(self._root, alarms)
         self._scan = FolderScan(self._root, alarms, self._events.watch, self._found, self._forget_missing)
@@ -46,12 +43,16 @@ class FolderSource:
         self._wakeup = Wakeup()
         self._stopping = False
         self._root_identity: tuple[int, int] | None = None
-        self._found_due = self._clearing_paused_until = 0.0
+        self._found_due = 0.0
         self._check_root()
 
     @property
     def waiting_files(self) -> int:
         return len(self._waiting)
+
+    @property
+    def lost_files(self) -> int:
+        return self._taker.lost_files
 
     def finished(self, frames: Iterable[Frame]) -> None:
         """These frames have their results in the journal."""
@@ -146,7 +147,7 @@ class FolderSource:
         if event.change is Change.DELETED:
             self._intake.forget(name)
             if deleted := self._waiting.remove(name):
-                self._give_up(deleted)
+                self._taker.give_up(deleted)
             return
         carried = event.moved_from is not None and self._carry_record(event.moved_from, name)
         file = self._waiting.get(name)
@@ -162,7 +163,7 @@ class FolderSource:
         elif event.change in (Change.CLOSED, Change.MOVED_IN):
             if file.is_open if event.change is Change.CLOSED else not carried:
                 if file.unread:
-                    self._count_lost(name)
+                    self._taker.count_lost(name)
                 file.rewritten = file.unread = True
             file.is_open, file.closed = False, True
         self._waiting.schedule(file, now if file.closed else now + _SETTLE_SECONDS)
@@ -196,117 +197,16 @@ class FolderSource:
         self._check_root()
         return identity is not None and identity == self._root_identity
 
-    def _stamp(self, name: str) -> Stamp | None:
-        try:
-            status = (self._root / name).stat()
-        except OSError:
-            return None
-        return stamp_of(status) if stat.S_ISREG(status.st_mode) else None
-
     def _look_at(self, file: WaitingFile) -> None:
-        stamp = self._stamp(file.name)
+        stamp = stamp_at(self._root / file.name)
         # A write before the stamp shows in these events, and a write after it changes the stamp.
         self._read_events()
         if self._waiting.get(file.name) is not file or file.due is not None:
             return
         if stamp is None:
             self._waiting.remove(file.name)
-            self._give_up(file)
-        elif self._take(file, stamp):
+            self._taker.give_up(file)
+        elif self._taker.take(file, stamp):
             self._waiting.remove(file.name)
         else:
             self._waiting.schedule(file, time.monotonic() + _SETTLE_SECONDS)
-
-    def _take(self, file: WaitingFile, stamp: Stamp) -> bool:
-        """False while the file may still be growing."""
-        if stamp != file.stamp and not file.is_open:
-            file.stamp, file.unchanged_since = stamp, time.monotonic()
-            if not file.closed:
-                return False
-        stalled = time.monotonic() - file.unchanged_since >= self._config.stall_seconds
-        if not stalled and (file.is_open or stamp == file.incomplete_at):
-            return False
-
-        content, fault = _read(self._root / file.name, stamp.size)
-        if self._stamp(file.name) != stamp:
-            return False
-        file.unread = False
-        if file.beginning and not fault and not file.beginning.starts(content):
-            self._give_up(file)
-        digest = None if fault else digest_of(content)
-        record = self._intake.record(file.name)
-        if record and _is_same_file(file, record, stamp, digest):
-            self._intake.remember(file.name, replace(record, stamp=stamp))
-            self._clear_away(file.name)
-            return True
-
-        if fault or not is_whole(content) or (not file.closed and may_be_preallocated(content)):
-            if not stalled:
-                file.beginning = beginning_of(content)
-                file.incomplete_at = stamp
-                return False
-            if file.is_open:
-                # Its writer may yet finish, so it must not be moved or deleted.
-                content, digest, fault = b"", None, fault or "the writer stalled before the file was complete"
-        frame = self._add_frame(file.name, content, fault)
-        self._intake.remember(file.name, FileRecord(stamp, digest, frame.id))
-        return True
-
-    def _add_frame(self, name: str, content: bytes, fault: str | None) -> Frame:
-        frame = Frame(printable(f"{self._root.name}/{name}"), content, fault, name)
-        self._intake.add(frame)
-        return frame
-
-    def _give_up(self, file: WaitingFile) -> None:
-        """The file that was waited for is no longer there."""
-        if file.beginning:
-            self._add_frame(file.name, b"", "the file was replaced or deleted before it was complete")
-        elif file.unread:
-            self._count_lost(file.name)
-        file.beginning = None
-
-    def _count_lost(self, name: str) -> None:
-        self.lost_files += 1
-        self._alarms.set(
-            "files_lost",
-            f"{printable(name)} was written again or deleted before it was read. Use unique file names.",
-        )
-
-    def _clear_away(self, name: str) -> None:
-        if self._config.finished == "keep":
-            return
-        record = self._intake.record(name)
-        if not (record and record.digest and self._intake.has_result(record)):
-            return
-        if self._stamp(name) != record.stamp or time.monotonic() < self._clearing_paused_until:
-            return
-        try:
-            if clear_away(self._root / name, record, self._config.move_to and self._config.move_to / name):
-                self._intake.forget(name)
-        except OSError as error:
-            # Each failed attempt causes events, which would set off the next one at once.
-            self._clearing_paused_until = time.monotonic() + 4 * _RETRY_SECONDS
-            self._alarms.set("finished_files", f"Cannot {self._config.finished} {printable(name)}: {error}.")
-        else:
-            self._alarms.clear("finished_files")
-
-
-def _read(path: Path, size: int) -> tuple[bytes, str | None]:
-    if size > limits.PICTURE_BYTES:
-        return b"", f"the file is too large: the limit is {limits.PICTURE_BYTES // limits.MIB} MiB"
-    try:
-        with path.open("rb") as stream:
-            return stream.read(size), None
-    except OSError as error:
-        return b"", f"the file cannot be read: {error.strerror}"
-
-
-def _is_same_file(file: WaitingFile, record: FileRecord, stamp: Stamp, digest: bytes | None) -> bool:
-    """Equal content is a new picture only if it was written again: chmod and `cp -p` change stamps too."""
-    if stamp == record.stamp:
-        return record.digest is None or digest in (record.digest, None)
-    if digest is None and record.digest and not file.rewritten:
-        return stamp[:2] == record.stamp[:2]
-    if digest != record.digest or file.rewritten:
-        return False
-    return file.announced or stamp.modified_ns <= record.stamp.modified_ns

@@ -11,9 +11,10 @@ from contextlib import ExitStack, suppress
 from rimsight.alarms import Alarms
 from rimsight.errors import JournalError
 from rimsight.history.picture_keeper import PictureKeeper
-from rimsight.inspection.look import Outcome
+from rimsight.inspection.look import Look, Outcome
 from rimsight.inspection.result import Result
 from rimsight.sources.folder import FolderSource
+from rimsight.sources.frame import Frame
 from rimsight.station.config import StationConfig
 from rimsight.station.connection import load_credentials
 from rimsight.station.control import ControlServer
@@ -74,9 +75,9 @@ class Station:
         self._wakeup, self._on_result = wakeup, on_result
         self._supervisor = Supervisor(wakeup)
         keeper = updater.keeper
-        self.recipes = Recipes(config, lambda: keeper.inspector, alarms, keeper.was_updated)
-        self._workers = Workers(config, self.recipes, journal)
-        self._folder = FolderSource(config.folder, journal, alarms) if config.folder else None
+        self.recipes = Recipes(config, lambda: keeper.inspector, alarms, keeper.state.was_updated)
+        self._workers = Workers(config, self.recipes, journal.spool)
+        self._folder = FolderSource(config.folder, journal.spool, alarms) if config.folder else None
         self._ledger = Ledger(journal, alarms, self._deliver)
         self._line = build_line(config, self.recipes, self._ledger, alarms) if config.cameras else None
         self._pictures = PictureKeeper(config.pictures, config.state_dir, alarms)
@@ -105,17 +106,7 @@ class Station:
             if page:
                 running.enter_context(supervisor.thread("page", page))
             self.vitals.is_running = True
-            inspector = self.updater.keeper.inspector
-            cameras = ", ".join(camera.name for camera in self.config.cameras)
-            _log.info(
-                "Station %s is running: %s v%d, %s on %s, watching %s",
-                *(self.config.station, inspector.model.name, inspector.model.version),
-                *(
-                    inspector.precision,
-                    inspector.provider,
-                    self.config.folder.path if self.config.folder else cameras,
-                ),
-            )
+            self._announce()
             notify_ready()
             supervisor.supervise("loop", self._loop)
             self.vitals.is_running = False
@@ -149,14 +140,14 @@ class Station:
             )
         running.callback(self._workers.stop)
 
-    def _close_line(self) -> None:
-        if self._line:
-            self._supervisor.supervise("line", self._line.settle_rest)
-
-    def _shut_down(self, reloader: Reloader | None) -> None:
-        if reloader:
-            reloader.call_off()
-        self._supervisor.stop()
+    def _announce(self) -> None:
+        config, inspector = self.config, self.updater.keeper.inspector
+        watched = config.folder.path if config.folder else ", ".join(camera.name for camera in config.cameras)
+        _log.info(
+            "Station %s is running: %s v%d, %s on %s, watching %s",
+            *(config.station, inspector.model.name, inspector.model.version),
+            *(inspector.precision, inspector.provider, watched),
+        )
 
     def _loop(self) -> None:
         tick_due = 0.0
@@ -169,31 +160,17 @@ class Station:
                 if not self._workers.are_busy:
                     self._wakeup.wait(tick_due - time.monotonic())
                 elif inspected := self._workers.finished():
-                    results = self.journal.record([(frame, look.result) for frame, look in inspected])
-                    self._workers.release(len(inspected))
-                    if self._folder:
-                        self._folder.finished(frame for frame, _ in inspected)
-                    self._deliver(
-                        [Outcome(r, [look]) for r, (_, look) in zip(results, inspected, strict=True)]
-                    )
+                    self._deliver(self._commit(inspected))
             except JournalError:
                 # The journal has raised its alarm. No verdict leaves the station before it is committed.
                 time.sleep(_TICK_SECONDS / 2)
 
-    def _tick(self) -> None:
-        """The heartbeat and the watchdog go on only while a part, if one came, would get its verdict."""
-        line, rounds = self._line, self._line_rounds
-        self._line_rounds = line.rounds if line else rounds + 1
-        busy = self._workers.waiting_on or (line and line.waiting_on) or None
-        if self._hangs.is_moving(busy) and self._line_rounds != rounds:
-            self.vitals.beat()
-            notify("WATCHDOG=1")
-        alarms = ", ".join(self.alarms.active())
-        notify(f"STATUS={self.journal.last_seq} results{alarms and '; alarms: '}{alarms}")
-        self.vitals.tally.sample()
-        self.drift.step()
-        self.recipes.prepare()
-        self.journal.maintain()
+    def _commit(self, inspected: Sequence[tuple[Frame, Look]]) -> list[Outcome]:
+        results = self.journal.record([(frame, look.result) for frame, look in inspected])
+        self._workers.release(len(inspected))
+        if self._folder:
+            self._folder.finished(frame for frame, _ in inspected)
+        return [Outcome(result, [look]) for result, (_, look) in zip(results, inspected, strict=True)]
 
     def _deliver(self, outcomes: Sequence[Outcome]) -> None:
         """For results that are committed."""
@@ -211,6 +188,30 @@ class Station:
                         self.updater.observe([look], is_plain=view.inspection == self.config.inspection)
                 self._on_result(outcome.result)
 
+    def _tick(self) -> None:
+        """The heartbeat and the watchdog go on only while a part, if one came, would get its verdict."""
+        line, rounds = self._line, self._line_rounds
+        self._line_rounds = line.rounds if line else rounds + 1
+        busy = self._workers.waiting_on or (line and line.waiting_on) or None
+        if self._hangs.is_moving(busy) and self._line_rounds != rounds:
+            self.vitals.beat()
+            notify("WATCHDOG=1")
+        alarms = ", ".join(self.alarms.active())
+        notify(f"STATUS={self.journal.last_seq} results{alarms and '; alarms: '}{alarms}")
+        self.vitals.tally.sample()
+        self.drift.step()
+        self.recipes.prepare()
+        self.journal.maintain()
+
     def _hear_trigger(self, payload: bytes) -> None:
         assert self._line
         self._line.trigger(trigger_from_mqtt(payload))
+
+    def _close_line(self) -> None:
+        if self._line:
+            self._supervisor.supervise("line", self._line.settle_rest)
+
+    def _shut_down(self, reloader: Reloader | None) -> None:
+        if reloader:
+            reloader.call_off()
+        self._supervisor.stop()

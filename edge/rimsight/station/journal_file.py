@@ -10,6 +10,7 @@ from pathlib import Path
 from rimsight.alarms import Alarms
 from rimsight.errors import JournalError
 from rimsight.history import index
+from rimsight.history.search import read_only
 from rimsight.updates.ownership import as_owner_of
 
 FILE_NAME = "journal.sqlite"
@@ -71,11 +72,6 @@ def is_running(state_dir: Path) -> bool:
 def require_whole(state_dir: Path) -> None:
     if (state_dir / UNFINISHED_RESTORE).exists():
         raise JournalError(f"A restore into {state_dir} was interrupted. Run `rimsight restore` again.")
-
-
-def read_only(path: Path) -> sqlite3.Connection:
-    """SQLite gives the files that it makes beside a database to that one's owner, also when root reads."""
-    return sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)
 
 
 def stored_format(path: Path) -> int:

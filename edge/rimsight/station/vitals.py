@@ -71,7 +71,7 @@ class Vitals:
             inspection_ms=self.tally.percentiles(),
             seq=journal.last_seq,
             backlog=journal.last_seq - journal.acknowledged,
-            waiting=journal.spooled_frames + in_hand,
+            waiting=journal.spool.frame_count + in_hand,
             lost_files=folder.lost_files if folder else 0,
             lost_results=line.ledger.lost_results if line else 0,
             alarms=alarms,

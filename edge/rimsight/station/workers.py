@@ -14,8 +14,8 @@ from rimsight.inspection.result import ModelIdentity, printable
 from rimsight.inspection.runtime import usable_cores
 from rimsight.sources.frame import Frame
 from rimsight.station.config import StationConfig
-from rimsight.station.journal import Journal
 from rimsight.station.recipes import Recipes
+from rimsight.station.spool import JournalSpool
 
 _MOST_DEFAULT_WORKERS = 4
 _FRAMES_PER_WORKER = 32
@@ -52,11 +52,11 @@ class _Job(NamedTuple):
 class Workers:
     """Each frame takes the model of the moment when it is handed out, so a swap falls between two frames."""
 
-    def __init__(self, config: StationConfig, recipes: Recipes, journal: Journal) -> None:
+    def __init__(self, config: StationConfig, recipes: Recipes, spool: JournalSpool) -> None:
         count = worker_count(config)
         self._folder = config.folder
         self._recipes = recipes
-        self._journal = journal
+        self._spool = spool
         self._most_frames = _FRAMES_PER_WORKER * count
         self._pool = ThreadPoolExecutor(count, "inspect")
         self._jobs: deque[_Job] = deque()
@@ -74,8 +74,8 @@ class Workers:
     def take_from_spool(self) -> None:
         frames = self._most_frames - len(self._jobs)
         room = _BYTES_IN_HAND - sum(len(job.frame.picture) for job in self._jobs)
-        if room > 0 and frames > 0 and self._journal.spooled_frames > len(self._jobs):
-            for position, frame in self._journal.spooled(self._position, frames, room):
+        if room > 0 and frames > 0 and self._spool.frame_count > len(self._jobs):
+            for position, frame in self._spool.spooled(self._position, frames, room):
                 self._jobs.append(self._hand_out(frame))
                 self._position = position
 
