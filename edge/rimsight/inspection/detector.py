@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rimsight import limits
-from rimsight.errors import ModelError, PictureError
+from rimsight.errors import PictureError
 from rimsight.inspection.decoding import Picture
 from rimsight.inspection.features import INPUT
 from rimsight.inspection.golden import Graph
-from rimsight.inspection.runtime import Provider, open_session
+from rimsight.inspection.runtime import Provider, finite, open_session
 from rimsight.model.manifest import DetectorSettings
 from rimsight.vision.arrays import Floats, Pixels, Visible
 from rimsight.vision.frames import CELL, GRID, as_rgb, evenly_exposed, to_working_size, working_size
@@ -64,9 +64,7 @@ def tiled(network: Graph, pixels: Pixels, wanted: NDArray[np.bool_] | None = Non
     shape = pixels.shape[0] // CELL, pixels.shape[1] // CELL
     maps = np.full((2, *shape), COLD, np.float32)
     for tile in tiles_over(np.ones(shape, bool) if wanted is None else wanted):
-        maps[:, *tile.cells] = network(pixels[tile.pixels])[:, *tile.own_cells]
-    if not np.isfinite(maps).all():
-        raise ModelError("The network's output is not finite. Check its weights.")
+        maps[:, *tile.cells] = finite(network(pixels[tile.pixels])[:, *tile.own_cells])
     if wanted is not None:
         maps[:, ~wanted] = COLD
     return maps

@@ -7,7 +7,7 @@ from rimsight.errors import ModelError
 from rimsight.inspection.detector import Detector, FrameNetwork, Thresholds
 from rimsight.inspection.fallback import first_that_starts
 from rimsight.inspection.features import FeatureExtractor
-from rimsight.inspection.golden import Golden, Graph
+from rimsight.inspection.golden import require_golden
 from rimsight.inspection.runtime import Provider, ProviderChoice, providers_to_try
 from rimsight.model import layout
 from rimsight.model.archive import ModelFile
@@ -44,21 +44,16 @@ def start_engine(file: ModelFile, choice: ProviderChoice, threads: int | None) -
 
 
 def _start(file: ModelFile, provider: Provider, precision: Precision, threads: int | None) -> Engine:
-    def check(graph: Graph, golden: str) -> None:
-        if not read_record(file, golden, Golden).reproduced_by(graph):
-            raise ModelError(
-                f"The model's {precision} graph fails its golden check on this {provider} device."
-            )
-
+    check = partial(require_golden, file, precision, provider)
     manifest = file.manifest
     assert manifest.backbone is not None
     features = FeatureExtractor(file.read(layout.backbone(precision)), manifest.backbone, provider, threads)
-    check(features, layout.golden(precision))
+    check(layout.golden(precision), features)
     detector = None
     if manifest.detector is not None:
         trunk = file.read(layout.detector(precision, "trunk.onnx"))
         network = FrameNetwork(trunk, file.read(layout.detector(precision, "head.onnx")), provider, threads)
-        check(network, layout.detector(precision, "golden"))
+        check(layout.detector(precision, "golden"), network)
         thresholds = read_record(file, layout.detector(precision, "thresholds"), Thresholds)
         detector = Detector(manifest.detector, network, thresholds)
     stored = layout.recogniser(precision)

@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from rimsight.errors import ModelError
-from rimsight.inspection.runtime import Provider, open_session
+from rimsight.inspection.runtime import Provider, finite, open_session
 from rimsight.model.manifest import Backbone
 from rimsight.vision.arrays import Floats, Pixels, Visible
 from rimsight.vision.crop_covariance import crop_covariance
@@ -36,7 +35,5 @@ class FeatureExtractor:
             pixels = filled(pixels, visible)
         square = to_square_rgb(pixels, self.side)
         maps = [each[0] for each in self._session.run(None, {INPUT: square[np.newaxis]})]
-        features = pool(maps, self.backbone.pooling, visible)
-        if not np.isfinite(features).all():
-            raise ModelError("The network's output is not finite. Check its weights.")
+        features = finite(pool(maps, self.backbone.pooling, visible))
         return np.append(features, crop_covariance(square, visible)) if self.backbone.covariance else features

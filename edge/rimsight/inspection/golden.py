@@ -5,6 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from rimsight.errors import ModelError
+from rimsight.model.archive import ModelFile
+from rimsight.model.records import read_record
 from rimsight.vision.arrays import Floats, Pixels
 
 # Rounding differs between CPUs, and GPUs use TF32; int8 overflow is many times larger.
@@ -27,6 +30,11 @@ class Golden:
             relative_error(graph(picture), output) <= TOLERANCE
             for picture, output in zip(self.pictures, self.outputs, strict=True)
         )
+
+
+def require_golden(file: ModelFile, precision: str, provider: str, record: str, graph: Graph) -> None:
+    if not read_record(file, record, Golden).reproduced_by(graph):
+        raise ModelError(f"The model's {precision} graph fails its golden check on this {provider} device.")
 
 
 def relative_error(actual: Floats, expected: Floats) -> float:

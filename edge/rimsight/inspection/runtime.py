@@ -3,9 +3,11 @@
 import os
 from typing import Any, Literal, get_args
 
+import numpy as np
 import onnxruntime
 
 from rimsight.errors import ModelError, ProviderError
+from rimsight.vision.arrays import Floats
 
 Provider = Literal["cpu", "cuda", "tensorrt"]
 ProviderChoice = Literal["auto", "cpu", "cuda", "tensorrt"]
@@ -61,3 +63,10 @@ def open_session(graph: bytes, provider: Provider = "cpu", threads: int | None =
     if session.get_providers()[0] != wanted[0]:
         raise ProviderError(f"The {provider} provider did not start. Check the GPU's driver and libraries.")
     return session
+
+
+def finite(output: Floats) -> Floats:
+    """NaN is below no threshold and above none, so it would read as a pass."""
+    if not np.isfinite(output).all():
+        raise ModelError("The network's output is not finite. Check its weights.")
+    return output

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from rimsight.errors import ModelError
 from rimsight.inspection.features import INPUT
-from rimsight.inspection.runtime import Provider, open_session
+from rimsight.inspection.runtime import Provider, finite, open_session
 from rimsight.vision.arrays import Floats, Pixels, Visible
 from rimsight.vision.occlusion import filled, resized_visible
 from rimsight.vision.resizing import to_square_rgb
@@ -29,10 +28,7 @@ class TagNetwork:
 
     def summary(self, pixels: Pixels) -> Floats:
         """What the golden check compares."""
-        means = np.concatenate([each.mean(axis=(0, 1)) for each in self.maps(pixels)])
-        if not np.isfinite(means).all():
-            raise ModelError("The network's output is not finite. Check its weights.")
-        return means
+        return finite(np.concatenate([each.mean(axis=(0, 1)) for each in self.maps(pixels)]))
 
 
 @dataclass(frozen=True)

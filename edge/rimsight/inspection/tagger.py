@@ -9,7 +9,7 @@ import numpy as np
 from rimsight.errors import ModelError
 from rimsight.inspection.captioner import CaptionCode, Captioner
 from rimsight.inspection.fallback import first_that_starts
-from rimsight.inspection.golden import Golden
+from rimsight.inspection.golden import require_golden
 from rimsight.inspection.result import Tag
 from rimsight.inspection.runtime import Provider, ProviderChoice, providers_to_try
 from rimsight.inspection.tag_networks import Observer, TagNetwork
@@ -78,10 +78,7 @@ def _start(file: ModelFile, provider: Provider, precision: Precision, threads: i
         if (stored := graph(part)) is None:
             return None
         network = TagNetwork(stored, provider, threads)
-        if not read_record(file, layout.tagger(precision, golden), Golden).reproduced_by(network.summary):
-            raise ModelError(
-                f"The tagger's {precision} graph fails its golden check on this {provider} device."
-            )
+        require_golden(file, precision, provider, layout.tagger(precision, golden), network.summary)
         return network
 
     scene, detail = checked("scene.onnx", "scene_golden"), checked("detail.onnx", "detail_golden")

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rimsight.vision.arrays import Floats
+from rimsight.vision.sigmoid import sigmoid
 
 _STEPS = 50
 
@@ -17,7 +18,7 @@ def fit_logistic(
     """
     coefficients = prior.astype(np.float64)
     for _ in range(_STEPS):
-        chances = 0.5 + 0.5 * np.tanh(0.5 * cues @ coefficients)
+        chances = sigmoid(cues @ coefficients)
         gradient = cues.T @ (weights * (chances - right)) + pull * (coefficients - prior)
         curvature = (cues.T * (weights * chances * (1 - chances))) @ cues + pull * np.eye(len(prior))
         step = np.linalg.solve(curvature, gradient)

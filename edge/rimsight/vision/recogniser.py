@@ -9,6 +9,7 @@ from rimsight.vision.contest import Contest
 from rimsight.vision.descriptions import LEAST_FIT, Descriptions, match_rows
 from rimsight.vision.gallery import Gallery, match_cues
 from rimsight.vision.naming import UNKNOWN, Naming
+from rimsight.vision.sigmoid import sigmoid
 
 # Confidence is fitted with stand-in strangers, which lie farther out than real ones. So it overrates the
 # nearest class where real ones gather, just past the gate.
@@ -21,7 +22,7 @@ MOST_ALLOWANCE = 0.1  # any wider, and few new types would be past it
 
 def chance(weights: Floats, cues: Floats) -> float:
     """A logistic model's probability."""
-    return float(0.5 + 0.5 * np.tanh(0.5 * float(weights @ cues)))
+    return float(sigmoid(float(weights @ cues)))
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import scipy.linalg
-from onnx import TensorProto, helper, numpy_helper
+from onnx import helper
 
 from rimsight.learning.attribute_table import AttributeTable
 from rimsight.learning.description_fit import MappedTable
@@ -13,6 +13,7 @@ from rimsight.learning.gallery_fit import class_means, feature_spread
 from rimsight.learning.table_mapping import MAP_INPUT, map_table
 from rimsight.vision.arrays import Floats
 from rimsight.vision.descriptions import TraitReader
+from rimsight_export.describing.map_graph import MAP_OUTPUT, map_graph
 from rimsight_export.describing.vocabulary import WORDS, Vocabulary, meanings
 
 READER_RIDGE = 0.3
@@ -20,7 +21,6 @@ WORD_WEIGHT = 0.45  # how far a column moves its trait: the reader's output is s
 MAP_RIDGE = 3.0
 _EFFECTS_RIDGE = 0.01  # opposites such as large and small are collinear
 _USUAL_MARK = 0.35  # the share of defects that have any one trait, where no seen class tells
-_OPSET, _IR_VERSION = 18, 10
 
 
 @dataclass(frozen=True)
@@ -89,12 +89,5 @@ def _linear_map(rows: Floats, targets: Floats, prior: Floats) -> tuple[Floats, F
 
 
 def _to_onnx(directions: Floats, bias: Floats) -> bytes:
-    graph = helper.make_graph(
-        [helper.make_node("Gemm", [MAP_INPUT, "directions", "bias"], ["prototypes"])],
-        "attribute_map",
-        [helper.make_tensor_value_info(MAP_INPUT, TensorProto.FLOAT, ["rows", len(directions)])],
-        [helper.make_tensor_value_info("prototypes", TensorProto.FLOAT, ["rows", len(bias)])],
-        [numpy_helper.from_array(directions, "directions"), numpy_helper.from_array(bias, "bias")],
-    )
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", _OPSET)], ir_version=_IR_VERSION)
-    return bytes(model.SerializeToString())
+    node = helper.make_node("Gemm", [MAP_INPUT, "directions", "bias"], [MAP_OUTPUT])
+    return map_graph([node], {"directions": directions, "bias": bias}, *directions.shape)

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from itertools import combinations
 
 import numpy as np
 from scipy.special import ndtr
@@ -90,11 +89,13 @@ def alike_rows(examples: Examples, table: MappedTable, described: list[str]) -> 
         table.reader(examples.features) - table.blind_prototypes[[row_of[label] for label in examples.labels]]
     )
     scatter = strays.T @ strays / len(strays)
+    is_described = np.isin(table.labels, described)
     pairs = []
-    for first, second in combinations(table.labels, 2):
-        if first in described or second in described:
-            gap = table.prototypes[row_of[first]] - table.prototypes[row_of[second]]
-            risk = float(ndtr(-0.5 * (gap @ gap) / (np.sqrt(gap @ scatter @ gap) + 1e-9)))
-            if risk >= TOO_ALIKE:
-                pairs.append((risk, first, second))
+    for row, first in enumerate(table.labels):
+        rivals = row + 1 + np.flatnonzero(is_described[row + 1 :] | is_described[row])
+        gaps = table.prototypes[rivals] - table.prototypes[row]
+        risks = ndtr(-0.5 * np.vecdot(gaps, gaps) / (np.sqrt(np.vecdot(gaps @ scatter, gaps)) + 1e-9))
+        pairs += [
+            (float(risks[n]), first, table.labels[rivals[n]]) for n in np.flatnonzero(risks >= TOO_ALIKE)
+        ]
     return sorted(pairs, reverse=True)

@@ -55,6 +55,5 @@ def traits_of(attribute: str, vocabulary: Vocabulary = WORDS) -> list[str]:
 
 def meanings(attributes: tuple[str, ...], vocabulary: Vocabulary = WORDS) -> Floats:
     """[attributes, traits]: 1 where a column names a trait."""
-    return np.array(
-        [[trait in traits_of(name, vocabulary) for trait in vocabulary] for name in attributes], np.float32
-    )
+    named = (traits_of(name, vocabulary) for name in attributes)
+    return np.array([[trait in traits for trait in vocabulary] for traits in named], np.float32)

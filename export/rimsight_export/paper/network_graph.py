@@ -4,15 +4,14 @@ from dataclasses import asdict
 
 import numpy as np
 import torch
-from onnx import TensorProto, helper, numpy_helper
+from onnx import helper
 
 from rimsight.errors import ModelError
 from rimsight.learning.table_mapping import MAP_INPUT, run_map
 from rimsight.vision.arrays import Floats
-from rimsight_export.onnx_export import OPSET
+from rimsight_export.describing.map_graph import MAP_OUTPUT, map_graph
 from rimsight_export.paper.network import Network
 
-_IR_VERSION = 10
 _TOLERANCE = 1e-3  # of the largest output
 
 
@@ -34,17 +33,9 @@ def _to_graph(network: Network) -> bytes:
         helper.make_node("Gemm", [MAP_INPUT, "first", "first_bias"], ["linear"]),
         helper.make_node("Relu", ["linear"], ["hidden"]),
         helper.make_node("MatMul", ["hidden", "second"], ["coordinates"]),
-        helper.make_node("Gemm", ["coordinates", "basis", "second_bias"], ["prototypes"]),
+        helper.make_node("Gemm", ["coordinates", "basis", "second_bias"], [MAP_OUTPUT]),
     ]
-    graph = helper.make_graph(
-        nodes,
-        "attribute_network",
-        [helper.make_tensor_value_info(MAP_INPUT, TensorProto.FLOAT, ["rows", len(network.first)])],
-        [helper.make_tensor_value_info("prototypes", TensorProto.FLOAT, ["rows", len(network.second_bias)])],
-        [numpy_helper.from_array(weights, name) for name, weights in asdict(network).items()],
-    )
-    model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=_IR_VERSION)
-    return bytes(model.SerializeToString())
+    return map_graph(nodes, asdict(network), len(network.first), len(network.second_bias))
 
 
 def _run_in_torch(network: Network, rows: Floats) -> Floats:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from rimsight.vision.arrays import Floats
+from rimsight.vision.sigmoid import sigmoid
 
 TaggerName = Literal["transfer", "ranking", "regression", "spotter"]
 Scores = Mapping[TaggerName, Floats]  # each [..., tags]
@@ -35,7 +36,7 @@ class Fusion:
 
     def chances(self, scores: Scores) -> Floats:
         logits = np.einsum("...c,c->...", cues_of(scores, self.shares), self.weights)
-        return np.asarray(0.5 + 0.5 * np.tanh(0.5 * logits), np.float32)
+        return np.asarray(sigmoid(logits), np.float32)
 
     def given(self, chances: Floats) -> NDArray[np.bool_]:
         if self.count is None:
