@@ -98,3 +98,8 @@ def test_a_wrong_password_is_named_but_not_shown(watch, tmp_path, caplog, capfd)
     alarm = wait_until(watch(password_file=tmp_path / "wrong").alarm)
     assert "refuses the login" in alarm
     assert "hunter2" not in alarm + caplog.text + "".join(capfd.readouterr())
+
+
+def test_a_password_file_that_is_no_utf8_is_named(watch, tmp_path):
+    (tmp_path / "wide").write_text("hunter2", encoding="utf-16")
+    assert "wide must be readable" in wait_until(watch(password_file=tmp_path / "wide").alarm)

@@ -18,10 +18,14 @@ def test_each_frame_is_given_once_and_the_end_is_known_with_the_last(start, tmp_
     camera = start(video(tmp_path, [1, 1, 2])).when_ready()
     for red, is_last in [(1, False), (1, False), (2, True)]:
         np.testing.assert_array_equal(camera.frame(), np.full((24, 32, 3), (red, 9, 200)))
-        assert camera.has_ended == is_last
+        assert (camera.has_ended, camera.is_ready, bool(camera.alarm())) == (is_last, not is_last, is_last)
     with pytest.raises(CameraError, match="video has ended"):
         camera.frame()
-    assert not camera.alarm()
+    first = camera.process()
+    first.kill()
+    wait_until(lambda: not first.is_running())
+    wait_until(lambda: "video has ended" in camera.alarm())
+    assert not camera.is_ready
 
 
 def test_a_loop_goes_round_and_keeps_its_place_when_its_process_dies(start, tmp_path):

@@ -139,3 +139,16 @@ def test_an_mqtt_trigger_is_read(payload, part_id, recipe):
 )
 def test_an_mqtt_trigger_that_cannot_be_read_is_a_fault(payload):
     assert "write it as" in trigger_from_mqtt(payload).fault.cause
+
+
+@pytest.mark.parametrize(
+    ("payload", "part_id"),
+    [
+        (b'{"part_id": "A-1", "recipie": "hub"}', "A-1"),
+        (b'{"part_id": 771, "recipe": true}', "771"),
+        (b'{"part_id": ["A-1"]}', None),
+    ],
+)
+def test_a_faulty_mqtt_trigger_keeps_a_part_id_that_can_be_read(payload, part_id):
+    trigger = trigger_from_mqtt(payload)
+    assert (trigger.part_id, trigger.recipe, trigger.fault.code) == (part_id, None, Code.TRIGGER)

@@ -12,7 +12,7 @@ from rimsight.sources.cameras.settings import CameraConfig
 from rimsight.sources.cameras.shots import Repeats, Shot, WaitingShots
 from rimsight.vision.arrays import Pixels
 
-__all__ = ["Camera", "Shot"]
+__all__ = ["Camera", "Shot", "camera_alarm"]
 
 FAILURES_BEFORE_REOPENING = 3
 FROZEN_SECONDS_BEFORE_REOPENING = 5.0
@@ -21,6 +21,11 @@ _PROBE_INTERVAL = 0.4
 _PROBE = 1  # the request number with which a frozen camera is tried; those of grabs follow
 _PACKAGES = {"pylon": "pypylon", "genicam": "harvesters"}
 _FROZEN = "It is frozen: it repeats its last frame exactly. If that is normal, set allow_repeats = true."
+_ENDED = "The video has ended. To play it again, restart the station, or set loop = true."
+
+
+def camera_alarm(name: str) -> str:
+    return f"camera_{name}"
 
 
 class Camera:
@@ -49,7 +54,7 @@ class Camera:
 
     @property
     def is_ready(self) -> bool:
-        return self._why_closed is None and self._frozen_since is None
+        return self._why_closed is None and self._frozen_since is None and not self.has_ended
 
     def run(self) -> None:
         pause = _FIRST_PAUSE
@@ -112,7 +117,7 @@ class Camera:
             cause = _FROZEN  # a stream may repeat a frame to keep its rate, so wait for another
         if cause == _FROZEN and not self._why_closed:
             self._freeze()
-        return self._fault("The video has ended." if self.has_ended else self._why_closed or cause)
+        return self._fault(_ENDED if self.has_ended else self._why_closed or cause)
 
     def _await_edge(self, deadline: float) -> Shot:
         earliest = time.monotonic() + (self._config.exposure_us or 0) / 1e6
@@ -158,7 +163,9 @@ class Camera:
             return
         if message.pixels is not None:
             self._failures = 0
-            self.has_ended = message.news == News.LAST_FRAME
+        if message.news == News.LAST_FRAME:
+            self._raise_alarm(_ENDED)
+            self.has_ended = True
         self._frames_given += 1
         self._failures += message.news == News.FAILED
         if message.request == UNASKED:
@@ -181,19 +188,25 @@ class Camera:
         return Shot(message.pixels, None, message.arrived)
 
     def _freeze(self) -> None:
-        self._alarms.set(f"camera_{self.name}", self._about(_FROZEN))
+        self._raise_alarm(_FROZEN)
         self._frozen_since = self._frozen_since or time.monotonic()
 
     def _recover(self) -> None:
-        self._alarms.clear(f"camera_{self.name}")
+        if self.has_ended:
+            self._raise_alarm(_ENDED)
+        else:
+            self._alarms.clear(camera_alarm(self.name))
         self._frozen_since = None
 
     def _lose(self, cause: str) -> None:
         with self._changed:
             if not self._is_stopped:
                 self._why_closed = cause
-                self._alarms.set(f"camera_{self.name}", self._about(cause))
+                self._raise_alarm(cause)
                 self._changed.notify_all()
+
+    def _raise_alarm(self, cause: str) -> None:
+        self._alarms.set(camera_alarm(self.name), self._about(cause))
 
     def _fault(self, cause: str, arrived: float = 0.0) -> Shot:
         return Shot(None, self._about(cause), arrived)

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, cast
 
 import cv2
 
-from rimsight.errors import CameraError
+from rimsight.errors import RimsightError
 from rimsight.sources.cameras import messages
 from rimsight.sources.cameras.driver import Driver, GrabFailed, Report
 from rimsight.sources.cameras.messages import Message, News
@@ -88,12 +88,12 @@ def _answer(driver: Driver, number: int, asked: float) -> Message:
     try:
         pixels = driver.take(asked)
     except GrabFailed as error:
-        return Message(News.FAILED, number, text=str(error))
+        return Message(News.LAST_FRAME if driver.has_ended else News.FAILED, number, text=str(error))
     return Message(News.LAST_FRAME if driver.has_ended else News.FRAME, number, pixels)
 
 
 def _cause(error: Exception, config: "CameraConfig") -> str:
-    if isinstance(error, CameraError):
+    if isinstance(error, RimsightError):
         return str(error)
     detail = "" if config.kind == "rtsp" else f": {' '.join(str(error).split())}"  # might hold the password
     return f"Its driver failed ({type(error).__name__}{detail})."

@@ -20,7 +20,7 @@ class News(IntEnum):
     OPENED = 0
     ALIVE = 1
     FRAME = 2
-    LAST_FRAME = 3
+    LAST_FRAME = 3  # of a video; it has no pixels if it is damaged
     FAILED = 4  # one grab
     SKIPPED = 5  # `count` frames never arrived
     LOST = 6

@@ -9,6 +9,7 @@ from urllib.parse import quote, urlsplit
 import cv2
 
 from rimsight.errors import CameraError
+from rimsight.settings_file import read_password
 from rimsight.sources.cameras.driver import Report
 from rimsight.sources.cameras.stream import Stream
 
@@ -55,12 +56,7 @@ def _with_login(config: "CameraConfig") -> str:
     parts = urlsplit(str(config.url))
     if not config.username:
         return parts.geturl()
-    password = ""
-    if config.password_file:
-        try:
-            password = Path(config.password_file).read_text(encoding="utf-8-sig").rstrip("\n")
-        except (OSError, UnicodeDecodeError):
-            raise CameraError(f"{config.password_file} must be readable, and hold UTF-8 text.") from None
+    password = read_password(Path(config.password_file)) if config.password_file else ""
     login = f"{quote(config.username, safe='')}:{quote(password, safe='')}"
     return parts._replace(netloc=f"{login}@{parts.netloc}").geturl()
 

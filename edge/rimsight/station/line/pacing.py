@@ -1,6 +1,5 @@
 """Triggers that need no message: free-running, at an interval, and from a camera's own input."""
 
-import logging
 import threading
 import time
 
@@ -8,7 +7,6 @@ from rimsight.sources.cameras.camera import Camera, Shot
 from rimsight.station.line.line import Line
 from rimsight.station.line.trigger import Trigger
 
-_log = logging.getLogger("rimsight")
 _POLL_SECONDS = 0.5
 _LOST_CAMERA_SECONDS = 1.0  # between its error results, when nothing else sets the pace
 
@@ -30,10 +28,9 @@ class Clock:
             if not interval and not line.wait_for_room(_POLL_SECONDS):
                 continue
             if all(camera.has_ended for camera in line.cameras):
-                _log.info("The video has ended.")
                 self._stopping.wait()
                 return
-            is_lost = not all(camera.is_ready and not camera.has_ended for camera in line.cameras)
+            is_lost = not all(camera.is_ready for camera in line.cameras)
             line.trigger(Trigger())
             now = time.monotonic()
             # After a pause of the whole PC, the missed beats are not made up in a burst.

@@ -1,6 +1,7 @@
 """A request for one verdict, and the ways in which it can go wrong."""
 
 import time
+from contextlib import suppress
 from dataclasses import dataclass, field
 from enum import IntEnum
 from typing import Protocol
@@ -71,23 +72,30 @@ class Trigger:
     at: float = field(default_factory=time.monotonic)
 
 
-class _Command(BaseModel):
-    # A misspelt recipe must not get the part judged by another.
-    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True)
+class _NamedPart(BaseModel):
+    model_config = ConfigDict(coerce_numbers_to_str=True)
 
     part_id: str | None = Field(default=None, max_length=limits.PART_ID_CHARACTERS)
+
+
+class _Command(_NamedPart):
+    # A misspelt recipe must not get the part judged by another.
+    model_config = ConfigDict(extra="forbid")
+
     recipe: StrictInt | StrictStr | None = None
 
 
 def trigger_from_mqtt(payload: bytes) -> Trigger:
-    """Even one that cannot be read gets a verdict, since someone is waiting for it."""
+    """Even one that cannot be read gets a verdict, since someone is waiting for it, by its part id."""
+    text = payload[: limits.COMMAND_BYTES].strip() or b"{}"
     try:
-        command = _Command.model_validate_json(payload[: limits.COMMAND_BYTES].strip() or b"{}")
+        command = _Command.model_validate_json(text)
     except ValidationError as error:
         mistake = error.errors()[0]
         cause = ": ".join([*map(str, mistake["loc"][:1]), mistake["msg"]])
         example = '{"part_id": "A-771", "recipe": "hub-17"}'
-        return Trigger(
-            fault=Fault(Code.TRIGGER, f"the trigger cannot be read ({cause}); write it as {example}")
-        )
+        fault = Fault(Code.TRIGGER, f"the trigger cannot be read ({cause}); write it as {example}")
+        with suppress(ValidationError):
+            return Trigger(_NamedPart.model_validate_json(text).part_id or None, fault=fault)
+        return Trigger(fault=fault)
     return Trigger(command.part_id or None, command.recipe)
