@@ -55,6 +55,8 @@ def test_each_fault_gets_its_line(toy, doctor, tmp_path, monkeypatch):
     assert "itself" not in str(found)
     toy.configure(wrokers=2)
     assert "Did you mean workers?" in doctor()["config"]
+    toy.configure(web={"cert_file": "toy.rsm"})
+    assert "fail: Cannot use web.cert_file" in doctor()["config"]
 
 
 def test_cameras_and_the_plc_address(toy, doctor):
@@ -64,10 +66,11 @@ def test_cameras_and_the_plc_address(toy, doctor):
     ]
     with socket.create_server(("127.0.0.1", 0)) as other:
         plc = {"bind": "127.0.0.1", "port": other.getsockname()[1], "allowed_clients": ["127.0.0.1"]}
-        toy.configure(source=cameras, plc=plc)
+        toy.configure(source=cameras, plc=plc | {"classes": ["Rust", "mos", "unknown"]})
         found = doctor("--save", "frames")
     assert failed(found) == {"camera side", "plc"}
     assert "Another program" in found["plc"]
+    assert (found["models"].count("warn: "), "Did you mean moss?" in found["models"]) == (1, True)
     assert "verdict on this frame is fail" in found["camera top"]
     assert np.array_equal(cv2.imread("frames/top.png")[..., ::-1], frame("rust"))
 

@@ -16,12 +16,14 @@ from rimsight.errors import CameraError
 from rimsight.inspection.look import look_at
 from rimsight.inspection.result import ModelIdentity
 from rimsight.inspection.runtime import providers_to_try
+from rimsight.sources.cameras.camera import camera_alarm
 from rimsight.sources.cameras.settings import CameraConfig
 from rimsight.sources.settings import FolderConfig
 from rimsight.station.config import StationConfig, load_config
 from rimsight.station.control import running_alarms
 from rimsight.station.health import is_ready
 from rimsight.station.journal_file import is_running
+from rimsight.station.line.plc_classes import class_warnings
 from rimsight.station.preflight import load_recipes
 from rimsight.station.recipes import Recipes
 from rimsight.updates.keys import read_public_key
@@ -63,6 +65,7 @@ class Doctor:
         config = self._config = load_config(self._config_path)
         for key in (*config.updates.trusted_keys, *config.updates.revoked_keys):
             read_public_key(key)
+        config.web.tls()
         with as_owner_of(config.state_dir):
             needed = (self._config_path, config.model)
             hidden = [path for path in needed if not os.access(path, os.R_OK, effective_ids=True)]
@@ -82,7 +85,7 @@ class Doctor:
             yield "unchecked", "It is running, but does not answer. If it is starting, try again."
             return
         yield "ok", "It is running, with the settings of its last start or reload."
-        cameras = {f"camera_{camera.name}" for camera in config.cameras}
+        cameras = {camera_alarm(camera.name) for camera in config.cameras}
         for code, message in self._alarms.items():
             if code not in cameras:
                 yield "warn" if is_ready({code: message}) else "fail", f"Alarm {code}: {message}"
@@ -102,7 +105,7 @@ class Doctor:
                 "warn",
                 'The GPU did not start. Set provider = "cuda" to see why, or "cpu" if there is none.',
             )
-        for message in alarms.active().values():
+        for message in (*alarms.active().values(), *class_warnings(config.plc, recipes)):
             yield "warn", message
 
     def _check_camera(self, config: StationConfig, settings: CameraConfig) -> Iterator[Said]:
@@ -110,7 +113,7 @@ class Doctor:
             unsaved = " To save a frame, stop it." * bool(self._save)
             if self._alarms is None:
                 yield "unchecked", f"The running station holds it.{unsaved}"
-            elif alarm := self._alarms.get(f"camera_{settings.name}"):
+            elif alarm := self._alarms.get(camera_alarm(settings.name)):
                 yield "fail", alarm
             else:
                 yield "ok", f"The running station holds it, and has no alarm for it.{unsaved}"

@@ -1,5 +1,6 @@
 """Puts a triggered line together from a station's settings, and starts and stops it in order."""
 
+import logging
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -8,16 +9,18 @@ from importlib.util import find_spec
 
 from rimsight.alarms import Alarms
 from rimsight.errors import missing_extra
-from rimsight.sources.cameras.camera import Camera
+from rimsight.sources.cameras.camera import Camera, camera_alarm
 from rimsight.station.config import StationConfig
 from rimsight.station.line.handshake import Condition, Handshake
 from rimsight.station.line.ledger import Ledger
 from rimsight.station.line.line import Line
 from rimsight.station.line.pacing import Clock, Wire
+from rimsight.station.line.plc_classes import class_warnings
 from rimsight.station.recipes import Recipes
 from rimsight.station.supervisor import Supervisor
 from rimsight.station.workers import worker_count
 
+_log = logging.getLogger("rimsight")
 _OPEN_SECONDS = 20.0
 _SWITCH_SECONDS = 0.0005  # a verdict passes through five threads, and each may have to wait this long
 
@@ -29,6 +32,8 @@ def require_modbus(config: StationConfig) -> None:
 
 def build_line(config: StationConfig, recipes: Recipes, ledger: Ledger, alarms: Alarms) -> Line:
     require_modbus(config)
+    for warning in class_warnings(config.plc, recipes):
+        _log.warning("%s", warning)
     cameras = [Camera(camera, alarms) for camera in config.cameras]
     return Line(config.triggering, cameras, recipes, ledger, worker_count(config))
 
@@ -49,7 +54,7 @@ def running_line(
             time.sleep(0.01)
 
     def has_tried(camera: Camera) -> bool:
-        return camera.is_ready or f"camera_{camera.name}" in alarms.active() or supervisor.is_stopping
+        return camera.is_ready or camera_alarm(camera.name) in alarms.active() or supervisor.is_stopping
 
     deadline = line.config.deadline_ms / 1000
     with ExitStack() as running:
