@@ -39,6 +39,15 @@ def put(path, content="x"):
     path.write_text(content)
 
 
+def test_a_file_with_a_wide_space_in_its_name_is_saved_too(toy, tmp_path):
+    name = "hub\u3000v2.rsm"
+    shutil.copy("toy.rsm", name)
+    toy.toml.write_text(toy.toml.read_text().replace("toy.rsm", name), encoding="utf-8")
+    saving.write_backup(toy.toml, tmp_path / "b.zip")
+    restore_backup(tmp_path / "b.zip", tmp_path / "new" / "station.toml")
+    assert (tmp_path / "new" / name).read_bytes() == Path(name).read_bytes()
+
+
 def test_a_dead_pc_is_replaced_from_a_running_stations_backup(toy, rimsight, tmp_path):
     put(toy.folder / "secrets" / "password", "hunter2")
     (toy.folder / "masks").mkdir()

@@ -21,7 +21,7 @@ def _texts(value: object, key: str = "") -> Iterator[tuple[str, str]]:
     elif isinstance(value, list):
         for item in value:
             yield from _texts(item, key)
-    elif isinstance(value, str) and value.isprintable():
+    elif isinstance(value, str) and "\0" not in value:
         yield key, value.strip()
 
 
