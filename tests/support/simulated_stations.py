@@ -2,6 +2,7 @@
 
 import hashlib
 import selectors
+import signal
 import ssl
 import threading
 import time
@@ -153,6 +154,10 @@ class SimulatedStation:
         self.state = self.state.with_update(phase="probation" if self.fate == "dies" else self.fate)
 
 
+class PlantDied(BaseException):
+    """No `except Exception` in the code under test can swallow it."""
+
+
 class SimulatedPlant:
     """One thread drives every station, each on a connection of its own."""
 
@@ -197,6 +202,17 @@ class SimulatedPlant:
             station.client, station.is_subscribed = None, False
 
     def _run(self):
+        try:
+            self._drive()
+        except Exception as error:
+            self._fault = error
+            # The test may be waiting anywhere, also inside a command.
+            signal.pthread_kill(threading.main_thread().ident, signal.SIGUSR1)
+
+    def _fail(self, *_):
+        raise PlantDied("The thread of the simulated stations died.") from self._fault
+
+    def _drive(self):
         while not self._stopping:
             while self._jobs:
                 job, station, done = self._jobs.popleft()
@@ -213,12 +229,14 @@ class SimulatedPlant:
                     station.send_health()
 
     def __enter__(self):
+        self._earlier_handler = signal.signal(signal.SIGUSR1, self._fail)
         self._thread.start()
         return self
 
     def __exit__(self, *_):
         self._stopping = True
         self._thread.join()
+        signal.signal(signal.SIGUSR1, self._earlier_handler)
         for station in self.stations.values():
             self._drop(station)
         self._selector.close()
