@@ -187,10 +187,12 @@ def test_with_a_stuck_model_triggers_end_as_errors_and_few_frames_are_held(rig, 
 
 
 def test_a_frame_that_one_wired_camera_misses_does_not_shift_the_pairs(rig):
-    top, side = rig.start(["top", "side"], deadline_ms=3000).cameras
+    top, side = rig.start(["top", "side"], deadline_ms=60_000).cameras
     now = time.monotonic()
     for camera, kind, after in [(top, "good", 0), (side, "rust", 0.2), (top, "good", 0.21)]:
         rig.line.offer(camera, Shot(frame(kind), None, now + after))
+    wait_until(lambda: rig.line.waiting_on is None)
+    rig.line._parts[0].cutoff = now  # its deadline has come
     first, second = rig.results(2)
     assert (first.verdict, first.views[1].verdict, second.views[1].verdict) == ("error", "error", "fail")
 
@@ -273,6 +275,8 @@ def test_a_mask_that_has_gone_when_the_model_is_swapped_makes_its_recipe_an_erro
     spot.unlink()
     rig.inspector = Inspector.load(toy(is_blind=True))
     assert "spot.png" in rig.inspect(recipe="masked").error
+    [alarm] = rig.alarms.active().values()
+    assert ("spot.png" in alarm, "each part is an error" in alarm) == (True, True)
 
 
 def test_while_the_journal_fails_a_good_part_is_an_error_which_is_stored_later(rig):

@@ -2,9 +2,12 @@ import shutil
 
 import pytest
 
+from rimsight.updates import trial
 from rimsight.web.users import Users
+from tests.updates.rig import Engineer, in_this_process
 from tests.updates.toy import png
 from tests.web.served import MARKUP, PASSWORD, Served
+from tests.web.teaching_desk import Desk
 
 
 @pytest.fixture(scope="session")
@@ -36,3 +39,15 @@ def own(tmp_path, toy, users_file):
     with Served(tmp_path / "own", toy()) as station:
         shutil.copy(users_file, station.state)
         yield station
+
+
+@pytest.fixture
+def desk(tmp_path, toy, monkeypatch):
+    monkeypatch.setattr(trial, "in_own_process", in_this_process)
+    with Desk(tmp_path / "station", toy()) as desk:
+        yield desk.start()
+
+
+@pytest.fixture
+def engineer(tmp_path):
+    return Engineer(tmp_path / "engineer", None)

@@ -32,7 +32,7 @@ def clock(monkeypatch):
 
 
 def started(own):
-    return Sessions(own.users, AuditLog(own.state))
+    return Sessions(own.users, AuditLog(own.state), own.state)
 
 
 def test_a_new_password_says_what_the_login_may_do_and_ends_its_sessions(own, user):
@@ -46,6 +46,15 @@ def test_a_new_password_says_what_the_login_may_do_and_ends_its_sessions(own, us
     assert [entry["action"] for entry in own.audit()] == ["set user", "log in", "set user", "remove user"]
     file = own.state / "users.json"
     assert (file.stat().st_mode & 0o077, PASSWORD in file.read_text()) == (0, False)
+
+
+def test_a_panel_that_logs_out_stays_out_and_leaves_the_others_in(own):
+    own.users.add("panel", PASSWORD, may_change=False)
+    sessions = started(own)
+    leaving, staying = (sessions.log_in("panel", PASSWORD, "here") for _ in range(2))
+    sessions.log_out(leaving)
+    for each in (sessions, started(own)):
+        assert (each.of_cookie(leaving.token), each.of_cookie(staying.token)) == (None, staying)
 
 
 def test_bad_names_and_passwords_are_refused(own, user):
@@ -67,7 +76,8 @@ def test_a_login_that_may_change_ends_in_time_and_at_a_restart(own, clock):
     assert not sessions.of_cookie(token)
 
 
-def test_wrong_passwords_make_one_address_wait(own, clock):
+def test_wrong_passwords_make_one_address_wait(own, clock, monkeypatch):
+    monkeypatch.setattr(limits, "FAILED_LOGINS_PER_MINUTE", 2)
     sessions = started(own)
     for _ in range(limits.FAILED_LOGINS_PER_MINUTE):
         with pytest.raises(RefusalError, match="do not match"):

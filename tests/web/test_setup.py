@@ -64,6 +64,32 @@ def test_a_drawing_that_would_keep_the_station_from_starting_is_refused(own):
     assert verdict(recipes) == verdict(recipes_of(own)) == "fail"
 
 
+def test_drawings_rest_under_a_crop_model_and_hold_again_after_it(own, inspector):
+    recipes = recipes_of(own.configure())
+    recipes.redraw(drawing(ignore=(_SPOT,)))
+    running = [inspector]
+    later = Recipes(load_config(own.config[1]), lambda: running[-1], Alarms())
+    assert verdict(later) == "fail"
+    with pytest.raises(ConfigError, match="whole frames"):
+        later.redraw(drawing(ignore=(_CORNER,)))
+    running.append(recipes.running)
+    assert verdict(later) == "pass"
+
+
+def test_a_drawing_whose_mask_is_lost_says_how_to_go_on_until_it_is_cleared(own):
+    first = recipes_of(own.configure())
+    first.redraw(drawing(ignore=(_SPOT,)))
+    next(own.state.glob("regions/*.png")).unlink()
+    with pytest.raises(ConfigError, match=r"remove .*drawings\.json"):
+        recipes_of(own)
+    alarms = Alarms()
+    recipes = Recipes(load_config(own.config[1]), lambda: first.running, alarms, was_updated=True)
+    recipes.prepare()
+    assert "drawings.json" in alarms.active()["recipe__"]
+    recipes.redraw(drawing())
+    assert (verdict(recipes), alarms.active()) == ("fail", {})
+
+
 def test_damaged_drawings_are_not_passed_over(own):
     recipes_of(own.configure()).redraw(drawing(roi=(_SPOT,)))
     (own.state / "regions" / "drawings.json").write_text("{")

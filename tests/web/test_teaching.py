@@ -17,26 +17,13 @@ from rimsight.learning.teaching import Lesson
 from rimsight.model import layout
 from rimsight.model.archive import open_model
 from rimsight.model.records import read_record
-from rimsight.updates import trial
 from rimsight.web.refusal import RefusalError
 from rimsight.web.teaching import groups
 from tests.support.waiting import wait_until
-from tests.updates.rig import Engineer, in_this_process, write_examples
+from tests.updates.rig import write_examples
 from tests.web.teaching_desk import BY_NAME, Desk, install, labels, picture, teach_by_command
 
 INK, RUST = picture("ink"), picture("rust")
-
-
-@pytest.fixture
-def desk(tmp_path, toy, monkeypatch):
-    monkeypatch.setattr(trial, "in_own_process", in_this_process)
-    with Desk(tmp_path / "station", toy()) as desk:
-        yield desk.start()
-
-
-@pytest.fixture
-def engineer(tmp_path):
-    return Engineer(tmp_path / "engineer", None)
 
 
 def changes(proposal):
@@ -64,6 +51,13 @@ def test_a_name_holds_only_once_it_is_applied_and_can_be_corrected_and_undone(de
     assert labels(desk.judge(INK)) == ["blue_ink"]
     desk.apply(desk.undo(0))
     assert desk.start().judge(INK).model == first.model
+    entries = desk.site.audit.newest(9)
+    assert [(each.user, each.action, each.detail.partition(";")[0]) for each in entries] == [
+        ("anna", "undo lesson", "Undo: 2 named blue ink"),
+        ("anna", "undo lesson", "Undo: 1 named ink"),
+        ("anna", "teach", "1 named ink"),
+        ("anna", "teach", "2 named blue ink"),
+    ]
 
 
 def test_undoing_a_lesson_in_the_middle_leaves_the_others(desk):
@@ -85,6 +79,8 @@ def test_marking_as_good_lists_the_new_passes_first_and_needs_their_acceptance(d
     desk.apply(proposal)
     verdicts = [desk.judge(frame).verdict for frame in (INK, picture("ink", "rust"), RUST)]
     assert verdicts == ["pass", mixed.verdict, other.verdict]
+    [entry] = desk.site.audit.newest(9)
+    assert entry.detail == "1 marked as good; 1 stored rejects would pass"
 
 
 def test_the_preview_compares_with_the_running_model_and_not_with_stored_verdicts(desk):

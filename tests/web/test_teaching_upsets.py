@@ -7,27 +7,16 @@ import pytest
 from rimsight import Inspector
 from rimsight.inspection.settings import InspectionSettings
 from rimsight.learning.teaching import Lesson, teach_model
-from rimsight.updates import disk, trial
+from rimsight.updates import disk
 from rimsight.updates.lessons import write_lesson
 from rimsight.web.refusal import RefusalError
 from rimsight.web.teaching import proposals
-from tests.updates.rig import Engineer, in_this_process, write_examples
+from tests.support.waiting import wait_until
+from tests.updates.rig import write_examples
 from tests.web.teaching_desk import BY_NAME, Desk, install, labels, picture, teach_by_command
 
 INK, RUST = picture("ink"), picture("rust")
 WAIVE_INK = {"rules": [{"label": "ink", "most_count": 1}]}
-
-
-@pytest.fixture
-def desk(tmp_path, toy, monkeypatch):
-    monkeypatch.setattr(trial, "in_own_process", in_this_process)
-    with Desk(tmp_path / "station", toy()) as desk:
-        yield desk.start()
-
-
-@pytest.fixture
-def engineer(tmp_path):
-    return Engineer(tmp_path / "engineer", None)
 
 
 @pytest.mark.parametrize(
@@ -95,8 +84,18 @@ def test_a_preview_that_is_out_of_date_is_not_applied(desk, engineer, tmp_path, 
     else:
         teach_by_command(desk, Lesson(examples=write_examples(tmp_path / "examples", "moss")))
     assert "Start again" in desk.apply(proposal, "failed").error
+    entry = wait_until(lambda: (entries := desk.site.audit.newest(2))[1:] and entries[0])
+    assert (entry.user, entry.action, entry.detail) == ("anna", "teach failed", proposal.error)
     desk.updater.installer.step()
     assert (desk.judge(INK).verdict, desk.leftovers()) == ("fail", [])
+
+
+def test_a_lesson_that_cannot_be_logged_is_not_applied(desk):
+    proposal = desk.name(None, desk.judge(INK))
+    (desk.config.state_dir / "audit.jsonl").mkdir()
+    with pytest.raises(IsADirectoryError):
+        desk.ask("apply", proposal=proposal.id, accept="on")
+    assert (proposal.stage, desk.keeper.state.lessons) == ("ready", ())
 
 
 def test_a_preview_that_is_replaced_discarded_or_killed_leaves_nothing(desk):

@@ -11,6 +11,7 @@ from rimsight.history.search import Search, open_history
 from rimsight.inspection.decoding import load_samples, read_picture_file
 from rimsight.station.config import StationConfig
 from rimsight.station.journal_file import FILE_NAME, searchable_journal
+from rimsight.station.recipes import camera_names
 from rimsight.vision.arrays import Pixels
 
 _RECENT_RESULTS = 20_000
@@ -20,10 +21,6 @@ _RECENT_RESULTS = 20_000
 class BenchPart:
     recipe: str | None
     pictures: dict[str, bytes | Pixels]  # by camera
-
-
-def camera_names(config: StationConfig) -> list[str]:
-    return [camera.name for camera in config.cameras] or [""]
 
 
 def given_parts(config: StationConfig, paths: list[Path], recipe: str | None, most: int) -> list[BenchPart]:

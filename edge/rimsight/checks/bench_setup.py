@@ -17,7 +17,7 @@ from rimsight.inspection.result import ModelIdentity
 from rimsight.station.config import StationConfig
 from rimsight.station.journal_file import is_running
 from rimsight.station.preflight import load_recipes
-from rimsight.station.recipes import Recipes
+from rimsight.station.recipes import Recipes, camera_names
 from rimsight.station.workers import worker_count
 
 
@@ -62,7 +62,7 @@ def run_bench(
             next_part = cycle(parts).__next__
             notes += ["Capture was not timed, so add it to the total."] * bool(config.cameras)
         timings = measure(config, recipes, next_part, count, is_live=source == "cameras")
-    inspector = recipes.inspector(recipe, config.cameras[0].name if config.cameras else "")
+    inspector = recipes.inspector(recipe, camera_names(config)[0])
     return BenchReport(
         **dict(timings),
         model=inspector.model,

@@ -55,6 +55,10 @@ class Drawings:
     folder: Path
     by_view: dict[tuple[str | None, str], Drawing]
 
+    @property
+    def file(self) -> Path:
+        return self.folder / _FILE
+
     @classmethod
     def read(cls, state_dir: Path) -> "Drawings":
         folder = state_dir / "regions"
@@ -90,7 +94,7 @@ class Drawings:
             yield changed
             undo.pop_all()
         stored = _Stored(drawings=tuple(changed.by_view.values()))
-        disk.write_whole(self.folder / _FILE, stored.model_dump_json().encode())
+        disk.write_whole(self.file, stored.model_dump_json().encode())
 
 
 def _mask(drawing: Drawing, shapes: _Polygons) -> bytes:

@@ -89,7 +89,7 @@ def shown_inline(look: Look, levels: Levels, side: int) -> Shown | None:
 
 
 class Thumbnails:
-    def __init__(self, state_dir: Path, levels: Callable[[], Levels]) -> None:
+    def __init__(self, state_dir: Path, levels: Callable[[str | None, str], Levels]) -> None:
         self._state_dir, self._levels = state_dir, levels
         self._made = lru_cache(_REMEMBERED_THUMBNAILS)(self._make)
 
@@ -102,10 +102,10 @@ class Thumbnails:
             if not defect or p.camera == (defect.camera or "")
         ]
         box = defect.box if defect and defect.area_px is not None else None
-        return self._made(kept[0].path, box) if kept else None
+        return self._made(kept[0].path, box, self._levels(result.recipe, kept[0].camera)) if kept else None
 
-    def _make(self, path: Path, box: Box | None) -> bytes | None:
-        if not (picture := readable(path, self._levels(), 0 if box else 2 * _THUMBNAIL_SIDE)):
+    def _make(self, path: Path, box: Box | None, levels: Levels) -> bytes | None:
+        if not (picture := readable(path, levels, 0 if box else 2 * _THUMBNAIL_SIDE)):
             return None
         pixels = crop_around(picture.pixels, box, _LEAST_CONTEXT) if box else picture.pixels
         return as_jpeg(pixels, _THUMBNAIL_SIDE)

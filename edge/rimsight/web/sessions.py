@@ -1,4 +1,4 @@
-"""Logins. A session ends when its user is removed or gets a new password."""
+"""Logins. A session ends at its logout, or when its user is removed or gets a new password."""
 
 import base64
 import hashlib
@@ -8,8 +8,10 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from rimsight import limits
+from rimsight.updates import disk
 from rimsight.web.audit import AuditLog
 from rimsight.web.refusal import RefusalError
 from rimsight.web.users import User, Users
@@ -20,6 +22,11 @@ _MINUTE = 60
 
 def _signed(key: str, text: str) -> str:
     return hmac.new(key.encode(), text.encode(), hashlib.sha256).hexdigest()
+
+
+def _lasting_token(user: User, login: str) -> str:
+    """A panel on the wall must come back by itself after a restart, so only its logout is stored."""
+    return f"{user.name.encode().hex()}.{login}.{_signed(user.hash, f'panel {login}')}"
 
 
 def is_same(given: str, expected: str) -> bool:
@@ -37,8 +44,8 @@ class Session:
 
 
 class Sessions:
-    def __init__(self, users: Users, audit: AuditLog) -> None:
-        self._users, self._audit = users, audit
+    def __init__(self, users: Users, audit: AuditLog, state_dir: Path) -> None:
+        self._users, self._audit, self._logouts = users, audit, state_dir / "logouts"
         self._open: dict[str, tuple[User, float]] = {}
         self._failures: dict[str, list[float]] = {}
         self._basic: dict[bytes, User] = {}
@@ -48,7 +55,7 @@ class Sessions:
         user = self._checked(name, password, client)
         self._note(user.name, client, "log in")
         if not user.may_change:
-            return Session(user, self._lasting_token(user))
+            return Session(user, _lasting_token(user, secrets.token_hex(16)))
         token = secrets.token_hex(32)
         with self._checking:
             self._open = dict([*self._open.items(), (token, (user, time.monotonic()))][-limits.SESSIONS :])
@@ -57,15 +64,20 @@ class Sessions:
     def log_out(self, session: Session) -> None:
         with self._checking:
             self._open.pop(session.token, None)
+        if not session.user.may_change:
+            disk.make_folder(self._logouts)
+            self._logout_mark(session.token).touch()
+            disk.sync(self._logouts)
 
     def of_cookie(self, token: str) -> Session | None:
         user, since = self._open.get(token, (None, 0.0))
         if user and time.monotonic() < since + SESSION_SECONDS and self._users.named(user.name) == user:
             return Session(user, token)
         with suppress(ValueError):
-            user = self._users.named(bytes.fromhex(token.partition(".")[0]).decode())
-            if user and not user.may_change and is_same(token, self._lasting_token(user)):
-                return Session(user, token)
+            name, login, _ = token.split(".")
+            user = self._users.named(bytes.fromhex(name).decode())
+            if user and not user.may_change and is_same(token, _lasting_token(user, login)):
+                return None if self._logout_mark(token).exists() else Session(user, token)
         return None
 
     def of_header(self, authorization: str, client: str) -> Session | None:
@@ -84,9 +96,8 @@ class Sessions:
             self._basic = dict([*self._basic.items(), (digest, user)][-limits.SESSIONS :])
         return Session(user, "")
 
-    def _lasting_token(self, user: User) -> str:
-        """A panel on the wall must come back by itself after the station restarts."""
-        return f"{user.name.encode().hex()}.{_signed(user.hash, 'panel')}"
+    def _logout_mark(self, token: str) -> Path:
+        return self._logouts / hashlib.sha256(token.encode()).hexdigest()
 
     def _checked(self, name: str, password: str, client: str) -> User:
         with self._checking:

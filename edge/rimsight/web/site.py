@@ -32,9 +32,9 @@ class Site:
     def __init__(self, station: Station, port: int) -> None:
         self.station, self.config, self.keeper = station, station.config, station.updater.keeper
         self.users, self.audit = Users(self.config.state_dir), AuditLog(self.config.state_dir)
-        self.sessions = Sessions(self.users, self.audit)
+        self.sessions = Sessions(self.users, self.audit, self.config.state_dir)
         self.cookie = f"rimsight_{port}"  # cookies are shared between a host's ports
-        self.thumbnails = Thumbnails(self.config.state_dir, lambda: self.keeper.inspector.levels)
+        self.thumbnails = Thumbnails(self.config.state_dir, station.recipes.levels)
         self.templates = Environment(
             loader=PackageLoader("rimsight.web"),
             autoescape=True,

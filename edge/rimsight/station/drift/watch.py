@@ -16,6 +16,7 @@ from rimsight.station.drift.chart import Chart
 from rimsight.station.drift.measures import SCALES, Measure
 from rimsight.station.drift.settings import DriftConfig
 from rimsight.station.drift.view import ViewCharts
+from rimsight.station.recipes import view_in_words
 from rimsight.vision.health import Health
 
 _Key = tuple[str, str]  # recipe and camera
@@ -147,8 +148,7 @@ def _message(measure: Measure, views: Sequence[ViewCharts]) -> str | None:
     ]
     sentences = []
     for view, baseline, now in moved[:_VIEWS_IN_A_MESSAGE]:
-        names = (("recipe", view.recipe), ("camera", view.camera))
-        place = ", ".join(f"{kind} {name}" for kind, name in names if name)
+        place = view_in_words(view.recipe, view.camera)
         movement = scale.movement(baseline, now)
         sentences.append(f"For {place}, {movement}." if place else f"{movement.capitalize()}.")
     if more := len(moved) - len(sentences):

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, field
 from functools import cache
-from itertools import product
 
 from rimsight import limits
 from rimsight.errors import ConfigError
@@ -11,6 +10,7 @@ from rimsight.history.search import Search
 from rimsight.inspection.inspector import Inspector
 from rimsight.inspection.result import Result
 from rimsight.names import class_key
+from rimsight.station.recipes import fit
 from rimsight.web.site import Site
 
 _LABELS_SEARCHED = 100
@@ -48,11 +48,9 @@ def preview(site: Site, running: Inspector, taught: Inspector) -> Preview:
 
 def refuse_orphaned_rules(site: Site, running: Inspector, taught: Inspector) -> None:
     """A trial knows only the station's own rules. With a recipe's broken, the station would not restart."""
-    config, lost = site.config, set(running.labels) - set(taught.labels)
-    recipes, cameras = (None, *(r.name for r in config.recipes)), [c.name for c in config.cameras] or [""]
-    for recipe, camera in product(recipes, cameras):
-        view = site.station.recipes.settings(recipe, camera)
-        for rule in view.inspection.rules if view and not view.model else ():
+    lost = set(running.labels) - set(taught.labels)
+    for view in site.station.recipes.all_settings():
+        for rule in view.inspection.rules if not view.model else ():
             if class_key(rule.label) in lost:
                 raise ConfigError(
                     f"A rule in station.toml names {rule.label!r}, and the model would lose that class. "
@@ -77,10 +75,6 @@ def _judges(site: Site, inspector: Inspector) -> InspectorFor:
     def judge(recipe: str | None, camera: str) -> Inspector:
         if not (view := recipes.settings(recipe, camera)):
             raise ConfigError("Its recipe or camera is gone.")
-        model = recipes.model_of(view) if view.model else inspector
-        try:
-            return model.with_settings(view.inspection)
-        except ConfigError:  # as on the line, until a lesson brings the class that a rule names
-            return model.with_settings(view.inspection.model_copy(update={"rules": ()}))
+        return fit(recipes.model_of(view) if view.model else inspector, view.inspection)[0]
 
     return judge

@@ -105,7 +105,7 @@ class Proposals:
         if material:
             folder = self._held.enter_context(lesson_folders.new_folder(self._site.config.lessons_dir))
             self._lesson = folder.name
-            _write_whole(folder, material)
+            _write_every_picture(folder, material)
         with self._keeper.working:
             # Just after a rollback, what the model has yet to learn would count as this lesson's doing.
             self._teacher.catch_up()
@@ -135,7 +135,7 @@ class Proposals:
         proposal.stage = "done"
 
 
-def _write_whole(folder: Path, material: Material) -> None:
+def _write_every_picture(folder: Path, material: Material) -> None:
     """Writing leaves out a picture that cannot be read, and the summary has counted it."""
     write_lesson(folder, material)
     if len(read_lesson(folder, is_new=True).confirmed) < len(material.confirmed):

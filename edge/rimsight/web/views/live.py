@@ -5,6 +5,7 @@ import time
 import zlib
 from collections import Counter
 from dataclasses import dataclass
+from functools import partial
 
 from markupsafe import Markup
 from starlette.responses import JSONResponse, Response
@@ -84,10 +85,10 @@ class LiveView:
                 self._sections |= dict.fromkeys(("totals", "rejects"), _Section.of(""))
 
     def _part(self, latest: Outcome | None, is_ready: bool) -> _Section:
-        looks, levels = latest.looks if latest else (), self._site.keeper.inspector.levels
+        result, looks = (latest.result, latest.looks) if latest else (None, ())
+        levels = partial(self._station.recipes.levels, result.recipe if result else None)
         side = _FRAME_SIDE if len(looks) == 1 else _FRAME_SIDE // 2
-        frames = [frame for look in looks if (frame := shown_inline(look, levels, side))]
-        result = latest and latest.result
+        frames = [frame for look in looks if (frame := shown_inline(look, levels(look.camera), side))]
         return _Section.of(self._site.render("live_part", result=result, frames=frames, is_ready=is_ready))
 
     def _state(self) -> _Section:

@@ -33,8 +33,8 @@ def _result(visit: Visit) -> Result:
     return stored_result(visit.site, int(seq))
 
 
-def _kept(visit: Visit) -> KeptPicture:
-    for kept in kept_pictures(visit.site.config.state_dir, _result(visit)):
+def _kept(visit: Visit, result: Result) -> KeptPicture:
+    for kept in kept_pictures(visit.site.config.state_dir, result):
         if kept.camera == visit.asked("camera"):
             return kept
     raise RefusalError(404, _NO_PICTURE)
@@ -66,7 +66,9 @@ def page(visit: Visit) -> Response:
 
 
 def picture(visit: Visit) -> Response:
-    if not (frame := readable(_kept(visit).path, visit.site.keeper.inspector.levels, _SIDE)):
+    kept = _kept(visit, result := _result(visit))
+    levels = visit.site.station.recipes.levels(result.recipe, kept.camera)
+    if not (frame := readable(kept.path, levels, _SIDE)):
         raise RefusalError(404, _NO_PICTURE)
     return Response(as_jpeg(frame.pixels, _SIDE), headers=_LASTING, media_type="image/jpeg")
 
@@ -79,6 +81,6 @@ def thumbnail(visit: Visit) -> Response:
 
 
 def original(visit: Visit) -> Response:
-    path = _kept(visit).path
+    path = _kept(visit, _result(visit)).path
     headers = {"Content-Disposition": f'attachment; filename="{path.name}"'}
     return Response(path.read_bytes(), headers=headers, media_type="application/octet-stream")

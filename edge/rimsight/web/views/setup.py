@@ -7,6 +7,7 @@ from pydantic import ValidationError
 from starlette.responses import Response
 
 from rimsight.station.drawings import Drawing
+from rimsight.station.recipes import view_in_words
 from rimsight.web.pictures import shown_inline
 from rimsight.web.refusal import RefusalError
 from rimsight.web.site import Visit, go_to
@@ -21,10 +22,11 @@ def page(visit: Visit) -> Response:
     latest, recipes, inspector = station.latest, station.recipes, site.keeper.inspector
     looks = [look for look in latest.looks if look.size] if latest else []
     look = next((look for look in looks if look.camera == visit.asked("camera")), looks[0] if looks else None)
-    frame = look and shown_inline(look, inspector.levels, _FRAME_SIDE)
+    recipe = latest.result.recipe if latest else None
+    frame = look and shown_inline(look, recipes.levels(recipe, look.camera), _FRAME_SIDE)
     drawing = masks = None
-    if latest and frame and (settings := recipes.settings(latest.result.recipe, frame.camera)):
-        view = latest.result.recipe, recipes.camera(frame.camera)
+    if frame and (settings := recipes.settings(recipe, frame.camera)):
+        view = recipe, recipes.camera(frame.camera)
         if recipes.model_of(settings).manifest.detector:
             blank = Drawing(recipe=view[0], camera=view[1], width=frame.width, height=frame.height)
             drawn = recipes.drawings.by_view.get(view, blank)
@@ -54,12 +56,10 @@ def redraw(visit: Visit) -> Response:
     except ValidationError as error:
         cause = error.errors()[0]["msg"].removeprefix("Value error, ")
         raise RefusalError(400, f"The drawing cannot be used: {cause}.") from None
-    place = "".join(
-        f"{kind} {name}: " for kind, name in (("recipe", drawing.recipe), ("camera", drawing.camera)) if name
-    )
+    place = view_in_words(drawing.recipe, drawing.camera) or "station"
     files = "".join(f" {name}" for name, _ in drawing.masks().values())
     with visit.audited(
-        "draw regions", f"{place}{len(drawing.roi)} to inspect, {len(drawing.ignore)} to ignore.{files}"
+        "draw regions", f"{place}: {len(drawing.roi)} to inspect, {len(drawing.ignore)} to ignore.{files}"
     ):
         visit.site.station.recipes.redraw(drawing)
     return go_to(f"/setup?saved=1&camera={drawing.camera}")
