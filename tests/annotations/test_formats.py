@@ -162,3 +162,28 @@ def test_yolo_without_names_is_refused(folder):
     folder.write("a.txt", yolo(5, 6, 7, 8))
     with pytest.raises(DataError, match=r"no classes\.txt or data\.yaml"):
         folder.read()
+
+
+def test_a_blank_line_among_class_names_is_refused(folder):
+    folder.pictures("a.png")
+    folder.write("a.txt", "2 .5 .5 .2 .2")
+    folder.write("classes.txt", "stain\r\r\ndent\r\r\nrust\r\r\n")
+    with pytest.raises(DataError, match="line 2 is blank"):
+        folder.read()
+
+
+def test_boxes_that_a_converter_left_in_fractions_are_refused(folder):
+    folder.pictures("a.png")
+    corners = "<xmin>.1</xmin><ymin>.1</ymin><xmax>.5</xmax><ymax>.5</ymax>"
+    voc = folder.write("a.xml", f"<annotation><object><name>dent</name>{corners}</object></annotation>")
+    with pytest.raises(DataError, match=r"a\.xml .*fractions"):
+        folder.read()
+    voc.unlink()
+    coco = {
+        "images": [{"id": 1, "file_name": "a.png"}],
+        "categories": [{"id": 1, "name": "dent"}],
+        "annotations": [{"image_id": 1, "category_id": 1, "bbox": [0.1, 0.1, 0.4, 0.4]}],
+    }
+    folder.write("coco.json", coco)
+    with pytest.raises(DataError, match=r"coco\.json .*fractions"):
+        folder.read()

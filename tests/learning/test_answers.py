@@ -38,17 +38,22 @@ def test_a_form_from_an_earlier_discover_is_refused(tmp_path):
         read_answers(copy)
 
 
-@pytest.mark.parametrize("label", ["yes", "No", "x", "\N{CHECK MARK}"])
+@pytest.mark.parametrize("label", ["yes", "No", "OK", "#N/A", "x", "\N{CHECK MARK}"])
 def test_yes_and_no_are_not_taken_for_classes(tmp_path, label):
     write_questions(tmp_path, tmp_path, [group("a.png")])
     with pytest.raises(TableError, match="line 2"):
         read_labels(fill_in(tmp_path, label))
 
 
-@pytest.mark.parametrize(("label", "read"), [("1", {"1": "1"}), ("-", {}), ("?", {})])
+@pytest.mark.parametrize(("label", "read"), [("1", {"1": "1"}), ("-", {}), ("?", {}), ("n/a", {})])
 def test_a_number_is_a_class_and_a_dash_is_no_answer(tmp_path, label, read):
     write_questions(tmp_path, tmp_path, [group("a.png")])
     assert read_labels(fill_in(tmp_path, label)) == read
+
+
+def test_a_group_number_may_have_gained_a_point(tmp_path):
+    (tmp_path / "answers.csv").write_text("group,label\n1.0,dust\n")
+    assert read_labels(tmp_path / "answers.csv") == {"1": "dust"}
 
 
 def test_names_that_are_not_utf_8_lead_back_to_their_files(tmp_path):

@@ -45,7 +45,7 @@ def read(tmp_path_factory):
     return save_and_read
 
 
-def workbook(sheets, hidden=(), far_cell=None):
+def workbook(sheets, hidden=(), far_cell=None, merged=()):
     book = openpyxl.Workbook()
     book.remove(book.active)
     for name, rows in sheets.items():
@@ -53,6 +53,8 @@ def workbook(sheets, hidden=(), far_cell=None):
         sheet.sheet_state = "hidden" if name in hidden else "visible"
         for row in rows:
             sheet.append(row)
+        for cells in merged:
+            sheet.merge_cells(cells)
         if far_cell:
             sheet[far_cell] = "stray"
     content = io.BytesIO()
@@ -151,6 +153,8 @@ REFUSED = {
     "empty": ("", "no class names"),
     "windows code page": ((CLEAN + "éclat,1,1,1").encode("cp1252"), 'not UTF-8.*"CSV UTF-8"'),
     "utf-16": (CLEAN.encode("utf-16-le"), "not UTF-8"),
+    "open quote": ('defect,a,b,notes\np,1,0,"deep\nq,0,1,\n', "line 2 has a quote that is not closed"),
+    "error for a name": (CLEAN + "#NAME?,1,1,1", "not a name"),
     "too many bytes": ("\n" * (limits.TABLE_TEXT_BYTES + 1), "larger than 4 MiB"),
     "too many cells": (
         "defect" + "".join(f",a{i}" for i in range(600)) + "".join(f"\nc{i},1" for i in range(600)),
@@ -185,6 +189,17 @@ def test_a_missing_file_is_named(tmp_path):
 )
 def test_workbooks_as_people_save_them(read, content):
     assert read(content, ".XLSX") == TABLE
+
+
+def test_a_merged_mark_counts_in_each_of_its_cells(read):
+    rows = [["Hub defects"], ["defect", "a", "b", "c"], ["p", 1, 1], ["q", None, None, 0.5]]
+    content = workbook({"Sheet": rows}, merged=("A1:D1", "B3:B4", "C3:D3"))
+    assert read(content, ".xlsx").rows.tolist() == [[1, 1, 1], [1, 0, 0.5]]
+
+
+def test_a_class_code_that_became_a_date_is_refused(read):
+    with pytest.raises(TableError, match=r"line 5, column A.*not a name"):
+        read(workbook({"Sheet": [*CELLS, [datetime.date(2020, 1, 2), 1, 1, 1]]}), ".xlsx")
 
 
 def test_class_codes_in_a_workbook_stay_whole_numbers(read):

@@ -72,3 +72,11 @@ def test_good_needs_no_row_and_a_row_needs_no_folder():
 def test_a_table_on_its_side_is_recognised():
     with pytest.raises(DataError, match="has them as columns"):
         require_rows(["dark", "linear"], TABLE)
+
+
+def test_a_recycle_bin_is_no_class_and_a_folder_of_other_pictures_is_named(tmp_path, capsys):
+    for name in ("$RECYCLE.BIN/a.png", "dent/a.png", "rust/a.heic"):
+        (tmp_path / name).parent.mkdir()
+        (tmp_path / name).touch()
+    assert list(read_class_folders(tmp_path)) == ["dent"]
+    assert "a.heic" in capsys.readouterr().err

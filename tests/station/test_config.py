@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 from rimsight.errors import ConfigError
+from rimsight.settings_file import read_password
 from rimsight.station.config import load_config
 
 SMALLEST = """station = "line1"
@@ -67,6 +68,16 @@ def test_the_example_is_valid(load, tmp_path):
         ("hub.rsm", "other.rsm", "other.rsm is not a file"),
         ("incoming", "", "source.path: give a path"),
         ("incoming", r"pictures\new", "backslash"),
+        ('"incoming"', r"'\\nas\in'", "a path on this PC"),
+        ("incoming", "D:/in", "a path on this PC"),
+        ("incoming", "$HOME/in", "a path on this PC"),
+        ("incoming", "~nobody here/in", "user who does not exist"),
+        ("incoming", r"C:\Users", "Write a path with /"),
+        ('"incoming"', "\u201cin\u201d", "curly quotes"),
+        ("[mqtt]", "stall_seconds = 0,5\n[mqtt]", "with a point"),
+        ("[mqtt]", 'name_pattern = "\\b(?P<part_id>.)"\n[mqtt]', "'single quotes'"),
+        pytest.param('"line1"', "[" * 5000, "nested too deeply", id="nested"),
+        ("state_dir", "a." * 32 + "a", "more than 32 parts"),
         ('"line1"', "line1", "line 1"),
         ('"line1"', '" "', "station: "),
     ],
@@ -75,6 +86,15 @@ def test_a_mistake_is_named(load, right, wrong, message):
     with pytest.raises(ConfigError) as refusal:
         load(SMALLEST.replace(right, wrong))
     assert message in str(refusal.value)
+
+
+def test_a_password_file_has_one_line(tmp_path, caplog):
+    (tmp_path / "password").write_bytes(b"hunter2 \r\n  \r\n")
+    assert read_password(tmp_path / "password") == "hunter2 "
+    assert "ends with a space" in caplog.text
+    (tmp_path / "password").write_text("anna\nhunter2\n")
+    with pytest.raises(ConfigError, match="more than one line"):
+        read_password(tmp_path / "password")
 
 
 def test_another_encoding_is_named(load):

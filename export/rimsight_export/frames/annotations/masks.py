@@ -21,6 +21,7 @@ _LARGEST_INDEX = 31  # a mask no brighter than this numbers its regions, and has
 _JOINING, _SPECK = 1 / 8, 1 / 4
 # Soft edges also shed bright crumbs: parts of a few pixels, and a small share of the largest part.
 _CRUMB_PIXELS, _CRUMB_SHARE = 10, 1 / 100
+_CRUMBS_PER_REGION = 100
 
 
 def is_mask_name(path: Path) -> bool:
@@ -55,7 +56,10 @@ def mask_regions(file: Path, label: str, size: Size) -> Iterator[TrueRegion]:
     if strength.max() <= _LARGEST_INDEX:
         strength = np.minimum(strength, 1)
     brightest = int(strength.max())
-    _, parts, stats, _ = cv2.connectedComponentsWithStats((strength > _JOINING * brightest).astype(np.uint8))
+    marked = (strength > _JOINING * brightest).astype(np.uint8)
+    # Measuring millions of parts would take gigabytes.
+    shapes.require_region_count(cv2.connectedComponents(marked)[0] // _CRUMBS_PER_REGION)
+    _, parts, stats, _ = cv2.connectedComponentsWithStats(marked)
     soft = bool(((strength > 0) & (strength < brightest / 2)).any())
     least = min(_CRUMB_PIXELS, _CRUMB_SHARE * stats[1:, cv2.CC_STAT_AREA].max()) if soft else 0
     for part in 1 + np.flatnonzero(stats[1:, cv2.CC_STAT_AREA] >= least):
