@@ -127,7 +127,12 @@ def test_whatever_the_order_of_events_a_pass_belongs_to_the_latest_trigger(rig, 
 
 @pytest.mark.parametrize(
     ("payload", "part_id", "recipe"),
-    [(b"", None, None), (b'{"part_id": 771, "recipe": 2}', "771", 2), (b'{"recipe": "hub"}', None, "hub")],
+    [
+        (b"", None, None),
+        (b'{"part_id": 771, "recipe": 2}', "771", 2),
+        (b'{"recipe": "hub"}', None, "hub"),
+        (b'\xef\xbb\xbf{"part_id": "A-1   "}\0\0', "A-1", None),
+    ],
 )
 def test_an_mqtt_trigger_is_read(payload, part_id, recipe):
     trigger = trigger_from_mqtt(payload)
@@ -135,7 +140,8 @@ def test_an_mqtt_trigger_is_read(payload, part_id, recipe):
 
 
 @pytest.mark.parametrize(
-    "payload", [b"A-771", b"\xff", b'{"recipie": "hub"}', b"[" * 10**6, b'{"recipe": true}']
+    "payload",
+    [b"A-771", b"\xff", b'{"recipie": "hub"}', b"[" * 10**6, b'{"recipe": true}', b" " * 5000 + b"{}"],
 )
 def test_an_mqtt_trigger_that_cannot_be_read_is_a_fault(payload):
     assert "write it as" in trigger_from_mqtt(payload).fault.cause

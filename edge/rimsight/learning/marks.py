@@ -1,6 +1,7 @@
 """What people write in a cell to say how far a class has an attribute."""
 
 import re
+import unicodedata
 from functools import lru_cache
 
 TICKS = frozenset("✓✔√☑✅🗸")
@@ -30,7 +31,7 @@ def mark_value(text: str) -> float | None:
     word = text.casefold()
     if word in _WORDS:
         return _WORDS[word]
-    match = _NUMBER.fullmatch(word)
+    match = _NUMBER.fullmatch(unicodedata.normalize("NFKC", word))
     if not match:
         return None
     number, percent, denominator = match.groups()

@@ -69,7 +69,7 @@ class Outbox:
 
     def request_replay(self, payload: bytes) -> None:
         try:
-            replay = Replay.model_validate_json(payload[: limits.COMMAND_BYTES])
+            replay = Replay.model_validate_json(topics.command_json(payload[: limits.COMMAND_BYTES]))
         except ValidationError:
             _log.warning('Ignored a replay command. Write it as {"from": 1, "to": 100}.')
             return

@@ -1,5 +1,7 @@
 """The topic tree: <prefix>/<station>/<leaf>."""
 
+import codecs
+
 RESULT = "result"
 STATUS = "status"
 HEALTH = "health"
@@ -22,3 +24,8 @@ def defect(label: str) -> str:
 def topic(prefix: str, station: str | None, leaf: str) -> str:
     """With no station, a filter that matches every station."""
     return f"{prefix}/{'+' if station is None else topic_safe(station)}/{leaf}"
+
+
+def command_json(payload: bytes) -> bytes:
+    """Without the mark that .NET puts before text, or the padding of a PLC's fixed-length string."""
+    return payload.removeprefix(codecs.BOM_UTF8).strip(b"\0 \t\r\n")

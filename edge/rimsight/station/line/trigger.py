@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, StrictInt, StrictStr, Validat
 
 from rimsight import limits
 from rimsight.inspection.result import Result
+from rimsight.station.topics import command_json
 
 
 class Code(IntEnum):
@@ -73,7 +74,7 @@ class Trigger:
 
 
 class _NamedPart(BaseModel):
-    model_config = ConfigDict(coerce_numbers_to_str=True)
+    model_config = ConfigDict(coerce_numbers_to_str=True, str_strip_whitespace=True)
 
     part_id: str | None = Field(default=None, max_length=limits.PART_ID_CHARACTERS)
 
@@ -85,16 +86,21 @@ class _Command(_NamedPart):
     recipe: StrictInt | StrictStr | None = None
 
 
+def _unreadable(cause: str) -> Fault:
+    example = '{"part_id": "A-771", "recipe": "hub-17"}'
+    return Fault(Code.TRIGGER, f"the trigger cannot be read ({cause}); write it as {example}")
+
+
 def trigger_from_mqtt(payload: bytes) -> Trigger:
     """Even one that cannot be read gets a verdict, since someone is waiting for it, by its part id."""
-    text = payload[: limits.COMMAND_BYTES].strip() or b"{}"
+    if len(payload) > limits.COMMAND_BYTES:
+        return Trigger(fault=_unreadable(f"it is over {limits.COMMAND_BYTES:,} bytes"))
+    text = command_json(payload) or b"{}"
     try:
         command = _Command.model_validate_json(text)
     except ValidationError as error:
         mistake = error.errors()[0]
-        cause = ": ".join([*map(str, mistake["loc"][:1]), mistake["msg"]])
-        example = '{"part_id": "A-771", "recipe": "hub-17"}'
-        fault = Fault(Code.TRIGGER, f"the trigger cannot be read ({cause}); write it as {example}")
+        fault = _unreadable(": ".join([*map(str, mistake["loc"][:1]), mistake["msg"]]))
         with suppress(ValidationError):
             return Trigger(_NamedPart.model_validate_json(text).part_id or None, fault=fault)
         return Trigger(fault=fault)
