@@ -75,7 +75,7 @@ def test_a_wrong_password_is_an_alarm_that_does_not_show_it(backend, secure, cap
 
 
 def test_a_broker_that_is_not_trusted_is_refused(secure):
-    with pytest.raises(BrokerError, match="certificate verify failed"):
+    with pytest.raises(BrokerError, match=r"Cannot trust .* --ca-file"):
         next(subscribe(MqttConfig(**{**secure, "ca_file": secure["cert_file"]})))
 
 

@@ -1,6 +1,5 @@
 """`rimsight watch`."""
 
-import sys
 from contextlib import suppress
 from typing import Annotated
 
@@ -8,6 +7,7 @@ import typer
 
 from rimsight.cli.broker_options import BrokerOptions, with_broker_options
 from rimsight.cli.options import JsonOption
+from rimsight.progress import as_text, say
 
 
 @with_broker_options
@@ -19,14 +19,13 @@ def watch(
     """Print results as they arrive on MQTT. Drops repeats and reports gaps."""
     from rimsight.cli.result_lines import HEADER, table_row
     from rimsight.inspection.result import Result
-    from rimsight.progress import as_text
     from rimsight.station.subscriber import subscribe
 
     config = broker.config()
     with suppress(KeyboardInterrupt):
         for count, event in enumerate(subscribe(config, station)):
             if not isinstance(event, Result):
-                print(as_text(str(event)), file=sys.stderr)
+                say(str(event))
                 if count == 0 and not as_json:
                     print(f"{'STATION':<16} {'SEQ':>7} {HEADER}", flush=True)
             elif as_json:

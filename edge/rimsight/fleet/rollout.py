@@ -146,7 +146,7 @@ class Rollout:
             say("Its pointers are withdrawn. Stations that run it, or have begun to fetch it, keep it until:")
             say(
                 f"  rimsight rollback --release {model.release} --name {shlex.quote(model.name)} --key KEY "
-                f"--broker {self._link.config.url}"
+                f"--broker {self._link.config.url}   # and the same login and TLS options"
             )
             say("If the fault is one station's, run the rollout again with --skip NAME.")
         elif behind and pointers_stay:

@@ -52,7 +52,7 @@ def standing(station: Station, model: ReleaseId, signer: str, sent: Sent | None)
     if not station.is_online:
         return Standing("offline", "" if station.has_spoken else "This broker has never heard from it.")
     if report and report.running == model:
-        return Standing("probation", f"It has judged {report.since.results} parts.")
+        return Standing("probation", f"Parts judged so far: {report.since.results}.")
     if update and reply == "obeyed" and update.phase in ("fetching", "checking", "held"):
         return Standing(update.phase, update.detail)
     if sent:

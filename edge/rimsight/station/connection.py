@@ -70,6 +70,11 @@ class Connection:
         try:
             self._client.connect(*self._config.address, keepalive=self._config.keepalive_seconds)
             self.stream().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        except ssl.SSLCertVerificationError as error:
+            raise BrokerError(
+                f"Cannot trust the broker at {self._config.url}: {error.verify_message.rstrip('.')}. Give "
+                "its authority as ca_file or --ca-file, and use the host name that is in its certificate."
+            ) from None
         except OSError as error:
             raise BrokerError(f"Cannot reach the broker at {self._config.url}: {error}.") from None
         self._await_answer(lambda: self._connack)
@@ -140,7 +145,7 @@ class Connection:
         if self._connack is None or self._connack.is_failure:
             return BrokerError(
                 f"{broker} refused the connection: {self._connack or 'no reason given'}. Check the username, "
-                "password and certificates, and use protocol 3.1.1 for a broker without MQTT 5."
+                "password and certificates. Use mqtts:// for TLS, and protocol 3.1.1 where MQTT 5 is missing."
             )
         return BrokerError(f"{broker} closed the connection, or stopped answering.")
 
