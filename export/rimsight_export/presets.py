@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal
 
 if TYPE_CHECKING:
     from rimsight.model.manifest import Backbone
-    from rimsight.vision.pooling import Pooling
+    from rimsight.vision.arrays import Pooling
 
 PresetName = Literal["fast", "balanced", "resnet101"]
 
@@ -22,7 +22,7 @@ class Preset:
 
     def section(self) -> "Backbone":
         """What the manifest records of it."""
-        from rimsight.model.manifest import Backbone  # brings numba, which `--help` must not wait for
+        from rimsight.model.manifest import Backbone  # brings OpenCV, which `--help` must not wait for
 
         return Backbone(name=self.backbone, pooling=self.pooling, covariance=self.covariance)
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from rimsight.errors import DataError
 from rimsight.inspection.golden import Golden
+from rimsight.inspection.parallel import side_by_side
 from rimsight.inspection.result import printable
 from rimsight.learning.attribute_table import AttributeTable, read_attribute_table
 from rimsight.learning.class_folders import read_class_folders, require_rows
@@ -130,20 +131,14 @@ def _fit_heads(
     examples, extractors = material.examples, material.extractors
     stream = extract(unlabelled, extractors, material.view, "Reading unlabelled") if unlabelled else {}
     if table is None:
-        return {p: default_heads(p, examples[p], None, None, explain=False) for p in extractors}
+        return side_by_side(lambda p: default_heads(p, examples[p], None, None, explain=False), extractors)
     if options.method == "paper":
         return {p: paper_heads(p, examples[p], stream.get(p), table, options.seed) for p in extractors}
     if detection := material.detection:
         sketches = region_sketches(detection, levels, preset.sketches, options.seed)
     else:
         sketches = draw_sketches(preset.sketches, options.seed)
-    return {
-        p: default_heads(
-            p,
-            examples[p],
-            stream.get(p),
-            (table, learn_words(e, sketches, p, of_regions=bool(detection))),
-            explain=p == "int8",
-        )
-        for p, e in extractors.items()
-    }
+    words = {p: learn_words(e, sketches, p, of_regions=bool(detection)) for p, e in extractors.items()}
+    return side_by_side(
+        lambda p: default_heads(p, examples[p], stream.get(p), (table, words[p]), explain=p == "int8"), words
+    )

@@ -15,7 +15,7 @@ from rimsight.names import class_key
 from rimsight.progress import as_text, say
 
 if TYPE_CHECKING:
-    from rimsight.history.replay import InspectorFor, Judgement, Replayed
+    from rimsight.history.replay import Judgement, Replayed
     from rimsight.history.search import Search
     from rimsight.inspection.inspector import Inspector
     from rimsight.inspection.result import Result
@@ -50,7 +50,6 @@ def history(
     replay: Annotated[Path | None, _text("MODEL", "Show what this model says of the kept pictures.")] = None,
 ) -> None:
     """Find a station's results, export them, or judge their pictures with another model."""
-    from rimsight.history.replay import replay as judge_again
     from rimsight.history.search import open_history
     from rimsight.station.config import load_config
     from rimsight.station.journal_file import searchable_journal
@@ -64,7 +63,7 @@ def history(
         if csv:
             _write_csv(csv, settings.state_dir, results)
         elif replay:
-            replayed = judge_again(settings.state_dir, results, _inspectors(settings, replay))
+            replayed = _replayed(settings, replay, results)
             lines = [replayed.model_dump_json()] if as_json else map(as_text, _replay_lines(replayed))
         elif as_json:
             lines = (result.to_json() for result in results)
@@ -134,12 +133,14 @@ def _write_csv(path: Path, state_dir: Path, results: Iterable["Result"]) -> None
     say(f"Wrote {rows - 1} results to {path}.")
 
 
-def _inspectors(config: "StationConfig", model: Path) -> "InspectorFor":
+def _replayed(config: "StationConfig", model: Path, results: Iterable["Result"]) -> "Replayed":
+    from rimsight.history.replay import replay
     from rimsight.inspection.inspector import Inspector
-    from rimsight.station.recipes import view_settings
+    from rimsight.station.recipes import camera_names, view_settings
+    from rimsight.station.workers import worker_count
 
     candidate = Inspector.load(model, config.provider, config.threads)
-    cameras = [camera.name for camera in config.cameras] or [""]
+    cameras = camera_names(config)
 
     @cache
     def inspector_for(recipe: str | None, camera: str) -> "Inspector":
@@ -149,7 +150,7 @@ def _inspectors(config: "StationConfig", model: Path) -> "InspectorFor":
             raise ConfigError(f"The station no longer has the camera {camera}.")
         return candidate.with_settings(view_settings(config, recipe, camera or cameras[0]).inspection)
 
-    return inspector_for
+    return replay(config.state_dir, results, inspector_for, worker_count(config))
 
 
 def _replay_lines(replayed: "Replayed") -> Iterator[str]:

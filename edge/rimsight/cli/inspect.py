@@ -51,7 +51,7 @@ def _overlay_names(pictures: list[Path]) -> Iterator[str]:
 
 def inspect(
     model: ModelArgument,
-    paths: Annotated[list[Path], typer.Argument(metavar="PATH...", help="Pictures, or folders of them.")],
+    paths: Annotated[list[Path], typer.Argument(metavar="PATH", help="Pictures, or folders of them.")],
     as_json: JsonOption = False,
     overlays: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Draw each picture's defects and heat map here.")

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from functools import partial
 from pathlib import Path
 
 from pydantic import BaseModel
@@ -10,6 +11,7 @@ from rimsight.errors import RimsightError
 from rimsight.history.pictures import kept_pictures
 from rimsight.inspection.inspector import Inspector
 from rimsight.inspection.look import combined, look_at
+from rimsight.inspection.parallel import in_parallel
 from rimsight.inspection.result import Result, Verdict, printable
 
 InspectorFor = Callable[[str | None, str], Inspector]
@@ -45,44 +47,54 @@ class Replayed(BaseModel):
     changes: list[Change] = []  # fail to pass first, and new names last
 
 
-def replay(state_dir: Path, results: Iterable[Result], inspector_for: InspectorFor) -> Replayed:
+def replay(
+    state_dir: Path, results: Iterable[Result], inspector_for: InspectorFor, workers: int = 1
+) -> Replayed:
     """`inspector_for` takes the recipe and the camera as a Result names them: an only camera has no name.
 
     Where it raises a RimsightError, such as for a recipe that is gone, that result is left out and counted.
     """
     replayed = Replayed()
-    for result in results:
-        pictures = kept_pictures(state_dir, result)
-        try:
-            contents = {picture.camera: picture.path.read_bytes() for picture in pictures}
-        except FileNotFoundError:  # the station has just made room
-            contents = {}
-        if len(contents) < max(len(result.views), 1):
+    for outcome in in_parallel(partial(_judged_again, state_dir, inspector_for), results, workers):
+        if outcome is None:
             replayed.without_picture += 1
-            continue
-        try:
-            looks = [
-                look_at(inspector_for(result.recipe, camera), content, result.source or "", camera)
-                for camera, content in contents.items()
-            ]
-        except RimsightError as error:
-            replayed.left_out[str(error)] += 1
-            continue
-        replayed.judged += 1
-        before, after = _judgement(result), _judgement(combined(looks))
-        if (before.verdict, before.labels) != (after.verdict, after.labels):
-            replayed.changes.append(
-                Change(
-                    seq=result.seq,
-                    time=result.time,
-                    part_id=result.part_id,
-                    pictures=tuple(printable(picture.path) for picture in pictures),
-                    before=before,
-                    after=after,
-                )
-            )
+        elif isinstance(outcome, RimsightError):
+            replayed.left_out[str(outcome)] += 1
+        else:
+            replayed.judged += 1
+            before, after = outcome.before, outcome.after
+            if (before.verdict, before.labels) != (after.verdict, after.labels):
+                replayed.changes.append(outcome)
     replayed.changes.sort(key=lambda change: change.gravity)
     return replayed
+
+
+def _judged_again(
+    state_dir: Path, inspector_for: InspectorFor, result: Result
+) -> Change | RimsightError | None:
+    """None if a picture is missing."""
+    pictures = kept_pictures(state_dir, result)
+    try:
+        contents = {picture.camera: picture.path.read_bytes() for picture in pictures}
+    except FileNotFoundError:  # the station has just made room
+        return None
+    if len(contents) < max(len(result.views), 1):
+        return None
+    try:
+        looks = [
+            look_at(inspector_for(result.recipe, camera), content, result.source or "", camera)
+            for camera, content in contents.items()
+        ]
+    except RimsightError as error:
+        return error
+    return Change(
+        seq=result.seq,
+        time=result.time,
+        part_id=result.part_id,
+        pictures=tuple(printable(picture.path) for picture in pictures),
+        before=_judgement(result),
+        after=_judgement(combined(looks)),
+    )
 
 
 def _judgement(result: Result) -> Judgement:

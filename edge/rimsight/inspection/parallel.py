@@ -1,9 +1,11 @@
-"""A picture to a core, which is faster than a core to a part of each picture."""
+"""A job to a core, which is faster than a core to a part of each job."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
+
+from threadpoolctl import threadpool_limits
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
@@ -24,3 +26,9 @@ def in_parallel(work: Callable[[Item], Outcome], items: Iterable[Item], workers:
             yield begun.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def side_by_side(work: Callable[[Item], Outcome], items: Collection[Item]) -> dict[Item, Outcome]:
+    """For a few long fits. BLAS's own threads gain little there, and spin against a running line."""
+    with threadpool_limits(1):
+        return dict(zip(items, in_parallel(work, items, len(items)), strict=True))

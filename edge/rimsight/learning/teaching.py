@@ -12,6 +12,7 @@ import numpy as np
 
 from rimsight.errors import DataError, ModelError, RimsightError
 from rimsight.inspection.judging import Harmless
+from rimsight.inspection.parallel import side_by_side
 from rimsight.inspection.settings import InspectionSettings
 from rimsight.learning.adaptation import thinned
 from rimsight.learning.answers import read_answers
@@ -110,10 +111,10 @@ def write_taught(
         else:
             applied.append(lesson)
     taught: dict[str, bytes] = {}
-    for precision, knowledge in after.items():
-        check_class_count(knowledge.labels)
-        taught |= to_members(layout.knowledge(precision), knowledge)
-        taught |= to_members(layout.recogniser(precision), knowledge.fit().recogniser)
+    check_class_count(after[file.manifest.precisions[0]].labels)
+    for precision, fit in side_by_side(lambda p: after[p].fit(), after).items():
+        taught |= to_members(layout.knowledge(precision), after[precision])
+        taught |= to_members(layout.recogniser(precision), fit.recogniser)
     marked = [s.spot for s in latest_confirmed(applied) if s.spot and s.label == HARMLESS]
     if marked and file.manifest.detector:
         earlier = read_optional_record(file, layout.HARMLESS, Harmless) or Harmless((), ())
@@ -140,7 +141,7 @@ def _learn(
     for precision, examples in (_labelled(read, lesson) if lesson.confirmed else {}).items():
         known[precision] = known[precision].with_examples(examples)
     stream = read(lesson.unlabelled) if lesson.unlabelled else {}
-    return {precision: knowledge.adapted_to(stream.get(precision)) for precision, knowledge in known.items()}
+    return side_by_side(lambda p: known[p].adapted_to(stream.get(p)), known)
 
 
 def _labelled(read: Reader, lesson: Material) -> dict[Precision, Examples]:

@@ -4,9 +4,9 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from rimsight.vision.arrays import Pooling
 from rimsight.vision.health import HealthLimits
 from rimsight.vision.levels import Levels
-from rimsight.vision.pooling import Pooling
 
 FORMAT_VERSION = 2
 

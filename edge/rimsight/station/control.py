@@ -7,7 +7,7 @@ import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import IO, Literal
+from typing import IO, TYPE_CHECKING, Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -19,8 +19,10 @@ from rimsight.station.config import StationConfig
 from rimsight.station.journal_file import exclusive_use
 from rimsight.updates.ownership import as_owner_of
 from rimsight.updates.report import UpdateReport
-from rimsight.updates.updater import Updater
 from rimsight.wakeup import Wakeup
+
+if TYPE_CHECKING:
+    from rimsight.updates.updater import Updater
 
 _SOCKET = "control.sock"
 _ANSWER_BYTES = 200_000
@@ -42,7 +44,7 @@ class Answer(BaseModel):
     alarms: dict[str, str] = {}
 
 
-def _obey(updater: Updater, request: Request, file: IO[bytes] | None) -> Answer:
+def _obey(updater: "Updater", request: Request, file: IO[bytes] | None) -> Answer:
     error, learnt = None, []
     try:
         if request.action == "install" and file:
@@ -76,7 +78,7 @@ def _address(state_dir: Path) -> Iterator[str]:
 class ControlServer:
     """Only the station's own user and root can connect."""
 
-    def __init__(self, state_dir: Path, updater: Updater) -> None:
+    def __init__(self, state_dir: Path, updater: "Updater") -> None:
         self._updater, self._path = updater, state_dir / _SOCKET
         self._wakeup, self._stopping = Wakeup(), False
         self._listener = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET)
@@ -152,6 +154,8 @@ def _ask_running(state_dir: Path, request: Request, file: IO[bytes] | None) -> A
 
 
 def _obey_here(config: StationConfig, request: Request, file: IO[bytes] | None) -> Answer:
+    from rimsight.updates.updater import Updater  # loads the runtime, which asking a station does not need
+
     updater = Updater(config, Alarms())
     try:
         answer = _obey(updater, request, file)

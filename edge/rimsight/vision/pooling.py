@@ -2,15 +2,12 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Literal
 
 import cv2
 import numpy as np
 
-from rimsight.vision.arrays import Floats, Visible
+from rimsight.vision.arrays import Floats, Pooling, Visible
 from rimsight.vision.jit import kernel
-
-Pooling = Literal["mean", "moments", "centred"]
 
 _CENTRE_WIDTH = 0.15  # the deviation of `centred`'s Gaussian, as a share of the side
 

@@ -13,7 +13,8 @@ def _costs(folder, model, pictures):
     updates = {"trusted_keys": [key.with_suffix(".pub")]}
     with running_line(folder, model, updates=updates) as (station, broker, listener):
         config = "--config", station.folder / "station.toml"
-        station.feed(pictures[:50])
+        for number, picture in enumerate(pictures[:50]):
+            station.feed([picture], f"{number}-")
         listener.wait_for_results(50)
         return found | {
             "doctor": seconds_to_run("doctor", *config),

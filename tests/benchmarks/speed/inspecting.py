@@ -20,7 +20,7 @@ _ONE_PICTURE = (
     "import sys, rimsight; print(rimsight.Inspector.load(sys.argv[1]).inspect(sys.argv[2]).verdict)"
 )
 _SIDES = (128, 1000, 2236, 4472)
-_SPOTTED_SIDE = 1200
+_SPOTTED_SIDE = 2236
 
 
 def _median(measure, repeats=3):
@@ -104,12 +104,12 @@ def _spotted(ground, count):
 def defects(material, _, report):
     model = material.models["frames"]
     # The middle of a tile, without the edges that would be defects when they are mirrored.
-    middle = material.enlarged("frames", 200)[40:-40, 40:-40]
+    middle = material.enlarged("frames", 200)[40:-40, 80:-40]
     ground = unevenly_lit(np.pad(middle, [(0, _SPOTTED_SIDE - len(middle))] * 2, "symmetric"))
     inspector, columns = Inspector.load(model), {}
     for count in (1, 20, 200):
         jpeg = _spotted(ground, count)
         columns[count] = {"Found": len(inspector.inspect(jpeg).defects), **costs(model, [jpeg])}
     rows = transposed(columns)
-    report.table("Synthetic holes in 1.4 megapixels", rows)
+    report.table("Synthetic holes in 5 megapixels", rows)
     report.linear("By defects", rows)
