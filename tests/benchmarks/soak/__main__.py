@@ -49,13 +49,13 @@ def failing_views(port):
     return failures
 
 
-def run_round(faults, rng, may_kill):
+def run_round(faults, rng, may_kill, must_swap):
     chances = {
         faults.kill: 0.9 * may_kill,
         faults.stop_broker: 0.5,
         faults.fill_disk: 0.4,
         faults.step_clock: 0.5,
-        faults.change_model: 0.5,
+        faults.change_model: 1 if must_swap else 0.5,
     }
     with ThreadPoolExecutor(len(chances)) as pool:
         drawn = [fault for fault, chance in chances.items() if rng.random() < chance]
@@ -104,7 +104,8 @@ def soak(folder, model, samples, rounds, rng):
                 usages.append(audit.usage_of(station))
                 calm_frames.append(camera.written)
             print(f"Round {number + 1}, frame {camera.written}: {audit.usage_of(station)}", file=sys.stderr)
-            run_round(faults, rng, may_kill=number not in calm_rounds)
+            # A process's first swap leaves room for a second model, which must not look like a leak later.
+            run_round(faults, rng, may_kill=number not in calm_rounds, must_swap=number == calm_rounds.start)
 
         wait_until(lambda: not camera.is_alive() and not any(station.incoming.iterdir()), 600, station.log)
         last = f'"seq":{station.last_seq()},'.encode()

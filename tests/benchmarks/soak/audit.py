@@ -51,7 +51,7 @@ def usage_of(station):
 
 
 def audit_growth(usages):
-    """The first third is left out: the first swaps leave room for a second model, once."""
+    """The first third is left out, since caches and buffers fill in it."""
     third, misses = len(usages) // 3, {}
     for name, most in _MOST_GROWTH.items():
         values = [usage[name] for usage in usages]
