@@ -100,10 +100,11 @@ def soak(folder, model, samples, rounds, rng):
             camera.allowed = len(samples) * (number + 2) // (rounds + 1)
             page_errors += failing_views(port)
             stored |= audit.stored_megabytes(disk / "state")
+            usage = audit.usage_of(station)
             if number in calm_rounds or number == calm_rounds.stop:
-                usages.append(audit.usage_of(station))
+                usages.append(usage)
                 calm_frames.append(camera.written)
-            print(f"Round {number + 1}, frame {camera.written}: {audit.usage_of(station)}", file=sys.stderr)
+            print(f"Round {number + 1}, frame {camera.written}: {usage}", file=sys.stderr)
             # A process's first swap leaves room for a second model, which must not look like a leak later.
             run_round(faults, rng, may_kill=number not in calm_rounds, must_swap=number == calm_rounds.start)
 

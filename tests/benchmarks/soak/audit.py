@@ -3,6 +3,7 @@
 import json
 import re
 import statistics
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import psutil
 
 from tests.benchmarks.soak.camera import findings_in
 
-# A request or a reconnection may hold a file or a thread for a moment.
+# The page keeps an idle thread for a while, and the broker may be connected or not.
 _MOST_GROWTH = {"MB of memory": 10, "open files": 2, "threads": 1}
 
 
@@ -45,9 +46,12 @@ def audit_log(log):
 
 
 def usage_of(station):
-    process = psutil.Process(station.process.pid)
-    megabytes = round(process.memory_info().rss / 1e6)
-    return dict(zip(_MOST_GROWTH, (megabytes, process.num_fds(), process.num_threads()), strict=True))
+    """The least over half a second, since a request or a picture holds a file for a moment."""
+    process, readings = psutil.Process(station.process.pid), []
+    for _ in range(25):
+        readings.append((round(process.memory_info().rss / 1e6), process.num_fds(), process.num_threads()))
+        time.sleep(0.02)
+    return dict(zip(_MOST_GROWTH, map(min, zip(*readings, strict=True)), strict=True))
 
 
 def audit_growth(usages):
