@@ -1,5 +1,7 @@
 """Region covariance (Tuzel, Porikli and Meer, 2006) for regions of any shape."""
 
+from functools import cache
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -125,5 +127,11 @@ def log_euclidean(covariances: Doubles, ridge: float) -> Floats:
     """
     values, vectors = np.linalg.eigh(covariances)
     logarithm = (vectors * np.log(np.maximum(values, 0) + ridge)[..., np.newaxis, :]) @ vectors.mT
-    rows, columns = np.triu_indices(covariances.shape[-1])
-    return np.asarray(logarithm[..., rows, columns] * np.where(rows == columns, 1, np.sqrt(2)), np.float32)
+    rows, columns, weights = _upper_triangle(covariances.shape[-1])
+    return np.asarray(logarithm[..., rows, columns] * weights, np.float32)
+
+
+@cache
+def _upper_triangle(side: int) -> tuple[NDArray[np.intp], NDArray[np.intp], Doubles]:
+    rows, columns = np.triu_indices(side)
+    return rows, columns, np.where(rows == columns, 1, np.sqrt(2))

@@ -14,31 +14,58 @@ LEVELS = 3
 COLOURS = 3
 DEPTH = COLOURS + 5
 
-_OPPONENT = np.array([[1 / 3, 1 / 3, 1 / 3], [1 / 2, -1 / 2, 0], [1 / 4, 1 / 4, -1 / 2]], np.float32)
-
 
 def pyramid(pixels: DeepPixels, labels: Labels) -> Iterator[tuple[Floats, Labels]]:
     """Each level's planes [DEPTH, height, width], with white at 1, and the labels of the pixels to use.
 
     A pixel beside a hidden one, or at the picture's edge, has no derivatives and is left out.
     """
-    scaled = pixels.astype(np.float32) / np.float32(np.iinfo(pixels.dtype.type).max)
-    colours = [scaled] if pixels.ndim == 2 else cv2.split(cv2.transform(scaled, _OPPONENT))
+    planes = np.zeros((DEPTH, *labels.shape), np.float32)
+    values, gain = np.ascontiguousarray(pixels, np.float32), 1 / np.iinfo(pixels.dtype.type).max
+    colours = 1 if pixels.ndim == 2 else COLOURS
+    if colours == 1:
+        np.multiply(values, np.float32(gain), out=planes[0])
+    else:
+        _opponent_colours(values.reshape(-1), gain, planes.reshape(DEPTH, -1))
+    is_partly_hidden = labels.min() == HIDDEN
     for level in range(LEVELS):
-        shown = labels != HIDDEN
-        planes = np.zeros((DEPTH, *labels.shape), np.float32)
-        for plane, colour in zip(planes, colours, strict=False):
-            np.multiply(colour, shown, out=plane)
+        if is_partly_hidden:
+            planes[:colours] *= (shown := (labels != HIDDEN).astype(np.float32))
         _differentiate(planes[0], planes[COLOURS:])
-        inner = cv2.erode(
-            shown.view(np.uint8), np.ones((3, 3), np.uint8), borderType=cv2.BORDER_CONSTANT, borderValue=(0,)
-        )
-        yield planes, np.where(inner.view(np.bool_), labels, HIDDEN)
+        yield planes, _away_from_edges(labels)
         if level + 1 < LEVELS:
-            # Normalised convolution: the weighted mean of the visible pixels under the Gaussian.
-            weight = np.maximum(cv2.pyrDown(shown.astype(np.float32)), np.float32(1e-6))
-            colours = [cv2.pyrDown(plane) / weight for plane in planes[: len(colours)]]
-            labels = np.ascontiguousarray(labels[::2, ::2])
+            finer, labels = planes, np.ascontiguousarray(labels[::2, ::2])
+            planes = np.zeros((DEPTH, *labels.shape), np.float32)
+            for colour in range(colours):
+                cv2.pyrDown(finer[colour], planes[colour])
+            if is_partly_hidden:
+                # Normalised convolution: the weighted mean of the visible pixels under the Gaussian.
+                planes[:colours] /= np.maximum(cv2.pyrDown(shown), np.float32(1e-6))
+
+
+@kernel("void(f4[::1], f4, f4[:, ::1])")
+def _opponent_colours(rgb: Floats, gain: float, out: Floats) -> None:
+    third, half, quarter = gain / np.float32(3), gain / np.float32(2), gain / np.float32(4)
+    for n in range(out.shape[1]):
+        red, green, blue = rgb[3 * n], rgb[3 * n + 1], rgb[3 * n + 2]
+        out[0, n] = third * (red + green + blue)
+        out[1, n] = half * (red - green)
+        out[2, n] = quarter * ((red - blue) + (green - blue))
+
+
+@kernel("i4[:, ::1](i4[:, ::1])")
+def _away_from_edges(labels: Labels) -> Labels:
+    """HIDDEN wherever one of the eight neighbours is hidden or missing."""
+    height, width = labels.shape
+    usable = np.full((height, width), HIDDEN, np.int32)
+    least = np.empty(width, np.int32)
+    for y in range(1, height - 1):
+        above, row, below, out = labels[y - 1], labels[y], labels[y + 1], usable[y]
+        for x in range(width):
+            least[x] = min(above[x], row[x], below[x])
+        for x in range(width - 2):
+            out[x + 1] = HIDDEN if min(least[x], least[x + 1], least[x + 2]) == HIDDEN else row[x + 1]
+    return usable
 
 
 @kernel("void(f4[:, ::1], f4[:, :, ::1])")
