@@ -17,6 +17,8 @@ def say(message: str) -> None:
 
 
 def with_bar(items: Iterable[Item], doing: str, total: int) -> Iterable[Item]:
+    if not sys.stderr.isatty():  # a log, such as a station's
+        return items
     from rich.console import Console
     from rich.progress import track
 
