@@ -43,6 +43,15 @@ def test_a_hold_outlasts_another_offer_and_a_restart(rig, engineer, blind, frame
     assert (rig.offer(blind), rig.running) == (held, 1)
 
 
+def test_a_hold_is_not_worn_down_by_restarts(rig, engineer, blind):
+    held, another = rig.offer(blind), engineer.sign(rig.model, 3, name="another")
+    for kind in ("rust", "good"):
+        rig.offer(another)
+        rig.start().see(kind)
+        progress = rig.offer(blind)
+    assert (rig.running, progress) == (1, held)
+
+
 def test_a_pointer_can_accept_the_changes(rig, blind):
     rig.offer(blind)
     assert rig.offer(blind, accept_changes=True).phase == "probation"

@@ -167,7 +167,9 @@ class Installer:
         slot, findings = tried(self._store, candidate, keeper.state.lessons, cancelled, pictures=pictures)
         self._interruptions.clear()
         earlier = update.shadow or keeper.state.shadows.get(signed.id.sha256)
-        shadow = Shadow.comparing(opinions, findings.opinions).or_earlier(earlier)
+        shadow = Shadow.comparing(opinions, findings.opinions).or_earlier(
+            earlier, self._config.most_disagreement
+        )
         doubts = doubts_about(findings, keeper)
         inspector = self._store.load(slot)
         with keeper.lock:

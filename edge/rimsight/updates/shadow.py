@@ -47,11 +47,12 @@ class Shadow(Record):
     def disagreement(self) -> float:
         return sum(self.changed.values()) / max(self.frames, 1)
 
-    def or_earlier(self, earlier: "Shadow | None") -> "Shadow":
+    def or_earlier(self, earlier: "Shadow | None", most_disagreement: float) -> "Shadow":
         """The few frames since a restart do not clear a model that more frames spoke against."""
-        if earlier and earlier.frames > self.frames and earlier.disagreement >= self.disagreement:
-            return earlier
-        return self
+        if earlier is None or earlier.frames <= self.frames:
+            return self
+        spoke_against = earlier.disagreement > most_disagreement
+        return earlier if spoke_against or earlier.disagreement >= self.disagreement else self
 
     def __str__(self) -> str:
         changes = ", ".join(f"{count} from {change}" for change, count in self.changed.items())
