@@ -45,6 +45,7 @@ def test_a_picture_may_have_several_captions_or_none(tmp_path):
         ("image,tags\na,1.23E+11\n", "rounded number"),
         ("image,tags\na,rim/dent\nb,rim\n", "'rim/dent' may be one tag or several"),
         ("image,tags,tags 2\na,rim,dent\n", "could each be its tags column"),
+        ("image,tag 1,tag 2\na,rim,dent\n", "could each be its tags column"),
     ],
 )
 def test_a_bad_table_gets_its_cause(tmp_path, text, cause):

@@ -42,7 +42,7 @@ def read_tag_table(path: Path) -> list[TaggedPicture]:
 
 def _headed(header: Row, role: str) -> list[int]:
     # Tags in a column `tags 2` must not go unread.
-    numbering = "_23456789" if role == "tags" else ""
+    numbering = "_0123456789" if role == "tags" else ""
     return [c for c, text in header.cells.items() if class_key(text).rstrip(numbering) in _HEADINGS[role]]
 
 
