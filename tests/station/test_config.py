@@ -5,6 +5,7 @@ import pytest
 
 from rimsight.errors import ConfigError
 from rimsight.settings_file import read_password
+from rimsight.sources.settings import FolderConfig
 from rimsight.station.config import load_config
 
 SMALLEST = """station = "line1"
@@ -152,3 +153,8 @@ def test_a_mistake_in_a_line_is_named(load, text, message):
     with pytest.raises(ConfigError) as refusal:
         load(text)
     assert message in str(refusal.value)
+
+
+def test_a_name_pattern_may_hold_a_wide_space():
+    pattern = "(?P<part_id>.+)\N{IDEOGRAPHIC SPACE}top"
+    assert FolderConfig(kind="folder", path="in", name_pattern=pattern).name_pattern == pattern

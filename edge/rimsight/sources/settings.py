@@ -35,7 +35,7 @@ class FolderConfig(SettingsTable):
     @field_validator("name_pattern")
     @classmethod
     def _check_pattern(cls, pattern: str) -> str:
-        if not pattern.isprintable():
+        if any(character < " " for character in pattern):
             raise ValueError("it holds a backslash escape; write it in 'single quotes'")
         try:
             groups = set(re.compile(pattern).groupindex)
