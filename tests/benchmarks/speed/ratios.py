@@ -3,6 +3,7 @@
 import numpy as np
 
 from rimsight import Inspector
+from rimsight.inspection.runtime import usable_cores
 from tests.benchmarks import covariance, peers
 from tests.benchmarks.speed.interfaces import costs
 from tests.benchmarks.timing import interleaved_ms
@@ -25,6 +26,7 @@ def against_peers(material, _, report):
 def _crops(material, report):
     import torch
 
+    torch.set_num_threads(usable_cores())  # as many as the others use, whatever OMP_NUM_THREADS says
     test = material.test_pictures("crops")
     inspectors = {preset: Inspector.load(material.crop_model(preset)) for preset in ("fast", "balanced")}
     right = {
