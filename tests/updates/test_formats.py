@@ -1,5 +1,6 @@
 """Files that stations already hold must stay readable. Never write the samples again: add new ones."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -18,6 +19,9 @@ def test_a_state_of_format_1(rig):
     assert (state.hold, state.update.phase, state.update.pointer.model.release) == (True, "held", 4)
     assert state.current.lessons == state.lessons != ()
     assert all([state.failed, state.counters, state.newest, state.added_keys, state.revoked_keys])
+    rig.keeper.store.save(state)
+    assert json.loads((rig.models / "state.json").read_text())["state"]["format"] == 2
+    assert rig.keeper.store.read_state() == (state, True)
 
 
 def test_a_lesson_of_format_1():

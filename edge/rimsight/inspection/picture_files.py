@@ -54,5 +54,8 @@ class Listings:
         """What a path means as Windows would read it. A name that exists as it is written stays so."""
         for name in Path(written.replace("\\", "/")).parts:
             exact = folder / name
-            folder = exact if exact.exists() else self[folder].get(file_key(name), exact)
+            try:
+                folder = exact if exact.exists() else self[folder].get(file_key(name), exact)
+            except OSError:  # whoever reads the file says why it cannot be read
+                folder = exact
         return folder

@@ -7,7 +7,7 @@ from pydantic import Field
 from rimsight.updates.shadow import Shadow
 from rimsight.updates.statements import Hex32, Pointer, Record, ReleaseId
 
-STATE_FORMAT = 1
+STATE_FORMAT = 2  # 1 has no `shadows`
 _KEPT_MODELS = 3
 _REMEMBERED_MODELS = 200
 

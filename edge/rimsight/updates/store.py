@@ -133,7 +133,7 @@ def _read_state(path: Path) -> State | None:
             raise ValueError("it does not match its hash")
         if stored["state"]["format"] > STATE_FORMAT:
             raise UpdateError(f"{path} is from a newer Rimsight. Upgrade, or use another state_dir.")
-        return State.model_validate(stored["state"])
+        return State.model_validate(stored["state"] | {"format": STATE_FORMAT})
     except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
         _log.warning("%s is damaged: %s", path, error)
         return None

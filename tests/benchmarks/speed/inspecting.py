@@ -4,6 +4,7 @@ import statistics
 import subprocess
 import sys
 import time
+from functools import cache, partial
 
 import cv2
 import numpy as np
@@ -20,7 +21,7 @@ _ONE_PICTURE = (
     "import sys, rimsight; print(rimsight.Inspector.load(sys.argv[1]).inspect(sys.argv[2]).verdict)"
 )
 _SIDES = (128, 1000, 2236, 4472)
-_SPOTTED_SIDE = 2236
+_SPOTTED_SIDE, _PLACES = 3000, 19
 
 
 def _median(measure, repeats=3):
@@ -95,7 +96,7 @@ def sizes(material, _, report):
 
 def _spotted(ground, count):
     """Synthetic holes, on a grid."""
-    frame, places = ground.copy(), np.linspace(0, _SPOTTED_SIDE, 17)[1:-1].astype(int).tolist()
+    frame, places = ground.copy(), np.linspace(0, _SPOTTED_SIDE, _PLACES + 2)[1:-1].astype(int).tolist()
     for place in np.random.default_rng(0).permutation(len(places) ** 2)[:count]:
         cv2.circle(frame, [places[each] for each in divmod(place, len(places))], 5, 10, cv2.FILLED)
     return as_jpeg(cv2.GaussianBlur(frame, (0, 0), 0.6))
@@ -107,9 +108,15 @@ def defects(material, _, report):
     middle = material.enlarged("frames", 200)[40:-40, 80:-40]
     ground = unevenly_lit(np.pad(middle, [(0, _SPOTTED_SIDE - len(middle))] * 2, "symmetric"))
     inspector, columns = Inspector.load(model), {}
+    spotted = cache(partial(_spotted, ground))
+
+    def found(holes):
+        return len(inspector.inspect(spotted(holes)).defects)
+
     for count in (1, 20, 200):
-        jpeg = _spotted(ground, count)
-        columns[count] = {"Found": len(inspector.inspect(jpeg).defects), **costs(model, [jpeg])}
+        # The detector misses some of the holes, so more are drawn until it finds enough.
+        holes = next(holes for holes in range(count, _PLACES**2, count // 20 + 1) if found(holes) >= count)
+        columns[found(holes)] = costs(model, [spotted(holes)])
     rows = transposed(columns)
-    report.table("Synthetic holes in 5 megapixels", rows)
+    report.table("Synthetic holes found in 9 megapixels", rows)
     report.linear("By defects", rows)

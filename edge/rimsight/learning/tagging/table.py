@@ -36,8 +36,6 @@ def read_tag_table(path: Path) -> list[TaggedPicture]:
         raise TableError("it has no columns called image and tags. Write those headings above them.")
     except TableError as error:
         raise TableError(f"Tag table {path}: {error}") from error
-    except OSError as error:
-        raise TableError(f"Tag table {path}: {error.filename}: {error.strerror}.") from error
 
 
 def _headed(header: Row, role: str) -> list[int]:
