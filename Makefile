@@ -18,7 +18,7 @@ demo: .venv/.demo-sources
 # One thread for each worker: idle BLAS and OpenMP threads spin, and starve the other workers.
 test:
 	$(MAKE) --jobs 2 lint programs
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 4 --dist worksteal $(ARGS)
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 3 --dist worksteal $(ARGS)
 
 test-slow: .venv/.ready programs
 	$(BIN)/pytest -m slow $(ARGS)
